@@ -1,0 +1,1 @@
+"""Accuracy, speed and memory beside the peers, and the fit of handful's constants."""

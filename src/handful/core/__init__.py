@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: rules, blending, calibration and rejection."""

@@ -1,0 +1,1 @@
+"""How good a model is: the check, its page and its metrics."""

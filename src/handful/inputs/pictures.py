@@ -1,0 +1,111 @@
+"""Pictures of any common format become small upright RGB images."""
+
+import io
+import zipfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path, PurePath
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from handful.errors import DataError
+
+SUFFIXES = frozenset(
+    ".avif .bmp .gif .heic .heif .jfif .jpe .jpeg .jpg .pgm .png .ppm .tif .tiff .webp".split()
+)
+# Pillow knows others, such as EPS, that it would hand to an outside program.
+_FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM"]
+
+# A little more than the encoders look at.
+_SHORT_SIDE, _LONG_SIDE = 256, 768
+
+File = Path | zipfile.Path
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A picture with its name. It is decoded only when it is needed."""
+
+    name: str
+    source: File | bytes | Image.Image | np.ndarray
+
+    def open(self) -> Image.Image:
+        """Return the picture upright, in RGB and reduced."""
+        try:
+            return _reduce(_to_rgb(ImageOps.exif_transpose(self._decode())))
+        except UnidentifiedImageError as error:
+            raise DataError(
+                f"{self.name}: not a picture that can be read. Save it as JPEG or PNG, or remove it."
+            ) from error
+        except Exception as error:  # Damaged files raise almost anything from within decoders.
+            cause = getattr(error, "strerror", None) or error
+            raise DataError(
+                f"{self.name}: the picture cannot be read ({cause}). Replace or remove it."
+            ) from error
+
+    def _decode(self) -> Image.Image:
+        if isinstance(self.source, Image.Image):
+            return self.source
+        if isinstance(self.source, np.ndarray):
+            return _from_array(self.source)
+        data = self.source if isinstance(self.source, bytes) else self.source.read_bytes()
+        image = Image.open(io.BytesIO(data), formats=_formats())
+        # A large JPEG decodes many times faster at an eighth of its size.
+        image.draft("RGB", (_SHORT_SIDE, _SHORT_SIDE))
+        return image
+
+
+def has_picture_suffix(name: str) -> bool:
+    return PurePath(name.strip()).suffix.lower() in SUFFIXES
+
+
+def to_png(image: Image.Image) -> bytes:
+    """Return the pixels alone, without loss and without the camera's metadata."""
+    buffer = io.BytesIO()
+    Image.fromarray(np.asarray(image)).save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+@cache
+def _formats() -> list[str]:
+    import pi_heif
+
+    pi_heif.register_heif_opener()
+    Image.init()
+    return [name for name in _FORMATS if name in Image.OPEN]
+
+
+def _from_array(pixels: np.ndarray) -> Image.Image:
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[..., 0]
+    if pixels.ndim != 2 and pixels.shape[2:] not in ((3,), (4,)):
+        raise ValueError(f"its shape is {pixels.shape}, not height by width by 1, 3 or 4 channels")
+    if pixels.dtype.kind in "fb":
+        if not ((pixels >= 0) & (pixels <= 1)).all():
+            raise ValueError("floats must lie between 0 and 1")
+        pixels = (pixels * 255.0).round().astype(np.uint8)
+    if pixels.dtype != np.uint8:
+        raise ValueError(f"it holds {pixels.dtype}, not uint8 or floats from 0 to 1")
+    return Image.fromarray(pixels)
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode == "F":
+        image = _from_array(np.asarray(image))
+    elif image.mode.startswith("I"):  # Pillow would clip 16-bit greys to white.
+        levels = np.asarray(image)
+        grey = np.where(levels == image.info.get("transparency"), 255, levels >> 8)
+        image = Image.fromarray(grey.clip(0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(paper, image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def _reduce(image: Image.Image) -> Image.Image:
+    scale = min(_SHORT_SIDE / min(image.size), _LONG_SIDE / max(image.size))
+    if scale >= 1:
+        return image
+    size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
+    return image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)

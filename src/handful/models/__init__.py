@@ -1,0 +1,1 @@
+"""Pretrained networks: the catalogue, the compiled cache, the engine and the encoders."""

@@ -1,0 +1,88 @@
+"""Encoders: items in, unit vectors out."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Protocol, runtime_checkable
+
+import numpy as np
+
+from handful.core.arrays import Array, unit
+from handful.errors import DataError
+from handful.files import digest
+from handful.models import hub
+from handful.models.cache import PREPROCESSING, compiled
+from handful.models.catalogue import Share
+from handful.models.graphs import graph
+
+Kind = Literal["text", "picture"]
+
+# The mean over several wordings stands for a class better than its bare name does.
+_WORDINGS = {
+    "text": ("{}", "{}?", "This is about {}.", "I have a question about {}.", "The topic is {}."),
+    "picture": ("{}", "a photo of a {}.", "a close-up photo of {}."),
+}
+
+
+@runtime_checkable
+class Encoder(Protocol):
+    """Anything that turns a list of strings, or of Pillow images, into one row each."""
+
+    def encode(self, items: Any) -> Any: ...
+
+
+class PretrainedEncoder:
+    """One or more pretrained networks, joined so that a dot product is their weighted cosine."""
+
+    def __init__(
+        self, shares: Sequence[Share], kind: Kind, device: str, pins: Mapping[str, str]
+    ) -> None:
+        self.kind, self._device, self._shares = kind, device, shares
+        self._networks = [hub.find(share.network, pins.get(share.network)) for share in shares]
+        self.revisions = {network.repo: network.revision for network in self._networks}
+        self.key = digest(shares, self._networks, kind, PREPROCESSING, _WORDINGS[kind])
+
+    def encode(self, items: Sequence[Any]) -> Array:
+        blocks = []
+        for share, network in zip(self._shares, self._networks, strict=True):
+            loaded = graph(network, self.kind, self._device)
+            outputs = loaded.read(items) if self.kind == "text" else loaded.look(items)
+            weighted = zip((share.final, share.middle), outputs, strict=True)
+            blocks += [output * weight**0.5 for weight, output in weighted if weight]
+        return np.concatenate(blocks, axis=1, dtype=np.float32)
+
+    def encode_names(self, names: Sequence[str]) -> Array | None:
+        """Return vectors whose dot product with an item's is the cosine of the two.
+
+        Returns None if no network here reads names.
+        """
+        texts = [wording.format(name) for wording in _WORDINGS[self.kind] for name in names]
+        blocks, reading = [], 0.0
+        for share, network in zip(self._shares, self._networks, strict=True):
+            stored = compiled(network, self.kind)
+            final, middle = (np.zeros((len(names), a.shape[1])) for a in stored.arrays("references"))
+            if self.kind == "text" or stored.facts["reads_names"]:
+                reader = graph(network, "text" if self.kind == "text" else "names", self._device)
+                final = unit(reader.read(texts)[0].reshape(-1, *final.shape).mean(axis=0))
+                reading += share.final
+            blocks += [final * share.final**0.5, middle] if share.middle else [final * share.final**0.5]
+        return np.concatenate(blocks, axis=1, dtype=np.float32) / reading if reading else None
+
+
+class OwnEncoder:
+    """A user's object with an `encode` method."""
+
+    def __init__(self, encoder: Encoder, kind: Kind) -> None:
+        self.kind, self._encoder = kind, encoder
+        self.revisions: dict[str, str] = {}
+        self.key = "own"
+
+    def encode(self, items: Sequence[Any]) -> Array:
+        vectors = np.asarray(self._encoder.encode(list(items)), dtype=np.float32)
+        if vectors.ndim != 2 or len(vectors) != len(items) or not np.isfinite(vectors).all():
+            raise DataError(
+                f"{type(self._encoder).__name__}.encode gave an array of shape {vectors.shape} for "
+                f"{len(items)} items. It must give one row of finite numbers for each."
+            )
+        return unit(vectors)
+
+    def encode_names(self, names: Sequence[str]) -> Array | None:
+        return self.encode(names) if self.kind == "text" else None

@@ -1,0 +1,69 @@
+"""A compiled network with its preprocessing: texts, pairs or pictures in, its outputs out."""
+
+import os
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from handful.core.arrays import Array, unit
+from handful.models.cache import compiled
+from handful.models.catalogue import Job, Pretrained
+from handful.models.engine import Session, open_session
+from handful.models.tokens import Layout, Windows, batches
+
+_BATCH_PICTURES = 4
+
+
+class Graph:
+    """One network, loaded for one job. Get it from `graph`, which shares it between models."""
+
+    def __init__(self, network: Pretrained, job: Job, device: str) -> None:
+        self.compiled = compiled(network, job)
+        self._run: Session = open_session(self.compiled, device)
+
+    @cached_property
+    def _windows(self) -> Windows:
+        layout = Layout(**self.compiled.facts["layout"])
+        return Windows(self.compiled.folder / "tokenizer.json", layout)
+
+    def read(self, texts: Sequence[str], claims: Sequence[str] | None = None) -> list[Array]:
+        """Return each output for each text, as the mean over the text's windows."""
+        claim_ids = self._windows.tokenize(claims) if claims else [[]] * len(texts)
+        cut = list(map(self._windows.cut, self._windows.tokenize(texts), claim_ids))
+        windows = [window for parts in cut for window in parts]
+        order = list(batches([len(window) for window in windows]))
+        results = [self._run(*self._windows.pad([windows[i] for i in batch])) for batch in order]
+
+        counts = np.array([len(parts) for parts in cut])
+        starts, restore = np.cumsum(counts) - counts, np.argsort(np.concatenate(order))
+        outputs = [np.concatenate(parts)[restore] for parts in zip(*results, strict=True)]
+        if claims:
+            return [np.add.reduceat(outputs[0], starts) / counts]
+        return [unit(np.add.reduceat(unit(output), starts)) for output in outputs]
+
+    def look(self, pictures: Sequence[Image.Image]) -> list[Array]:
+        """Return each output for each picture. Pictures are squashed whole, never cropped."""
+        size = (self.compiled.facts["side"],) * 2
+        results = []
+        for start in range(0, len(pictures), _BATCH_PICTURES):
+            batch = pictures[start : start + _BATCH_PICTURES]
+            squashed = [picture.resize(size, Image.Resampling.BICUBIC) for picture in batch]
+            results.append(self._run(np.stack([np.asarray(picture) for picture in squashed])))
+        return [unit(np.concatenate(parts)) for parts in zip(*results, strict=True)]
+
+
+_loaded: dict[tuple[int, Pretrained, Job, str], Graph] = {}
+_loading: dict[int, threading.Lock] = {}
+
+
+def graph(network: Pretrained, job: Job, device: str) -> Graph:
+    """Return this process's graph. One inherited over a fork has lost its threads."""
+    key = (os.getpid(), network, job, device)
+    if key not in _loaded:
+        with _loading.setdefault(os.getpid(), threading.Lock()):
+            if key not in _loaded:
+                _loaded[key] = Graph(network, job, device)
+    return _loaded[key]

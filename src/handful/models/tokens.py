@@ -1,0 +1,69 @@
+"""Texts become windows of token ids, and windows become batches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from handful.core.arrays import Array
+
+# Enough tokens to keep the cores busy, and few enough for the activations to stay in cache.
+BATCH_TOKENS = 768
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a network expects its tokens: the special ones around them, and how many in all."""
+
+    first: list[int]
+    last: list[int]
+    pad: int
+    window: int
+    fixed_length: bool = False
+    """SigLIP reads its last position, so its text must always be padded to the full window."""
+
+
+class Windows:
+    """Cuts texts of any length into windows that a network can read."""
+
+    def __init__(self, tokenizer_file: Path, layout: Layout) -> None:
+        self.layout = layout
+        self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
+        # Set once and never again: changing either fails while another thread encodes.
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        # One text at a time stays clear of the tokenizer's thread pool, which a fork breaks.
+        return [self._tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
+
+    def cut(self, ids: list[int], claim: Sequence[int] = ()) -> list[list[int]]:
+        """Return windows of nearly equal length that cover the ids, each followed by the claim."""
+        first, last, window = self.layout.first, self.layout.last, self.layout.window
+        tail = [*last, *claim[: window // 2], *last] if claim else last
+        count = max(1, -(-len(ids) // (window - len(first) - len(tail))))
+        edges = [len(ids) * part // count for part in range(count + 1)]
+        return [first + ids[edges[part] : edges[part + 1]] + tail for part in range(count)]
+
+    def pad(self, windows: Sequence[list[int]]) -> tuple[Array, ...]:
+        """Return the network's inputs: ids and a mask, or ids alone where the length is fixed."""
+        lengths = np.array([len(window) for window in windows])
+        width = self.layout.window if self.layout.fixed_length else lengths.max()
+        mask = np.arange(width) < lengths[:, None]
+        ids = np.full(mask.shape, self.layout.pad, dtype=np.int64)
+        ids[mask] = np.concatenate(windows)
+        return (ids,) if self.layout.fixed_length else (ids, mask.astype(np.int64))
+
+
+def batches(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """Yield indices in batches of like length, so that little of a batch is padding."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

@@ -1,0 +1,1 @@
+"""The Classifier, the Regressor and their file."""
