@@ -4,14 +4,14 @@ import io
 import zipfile
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path, PurePath
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from handful.errors import DataError
 
-SUFFIXES = frozenset(
+SUFFIXES = tuple(
     ".avif .bmp .gif .heic .heif .jfif .jpe .jpeg .jpg .pgm .png .ppm .tif .tiff .webp".split()
 )
 # Pillow knows others, such as EPS, that it would hand to an outside program.
@@ -57,7 +57,7 @@ class Picture:
 
 
 def has_picture_suffix(name: str) -> bool:
-    return PurePath(name.strip()).suffix.lower() in SUFFIXES
+    return name.rstrip().lower().endswith(SUFFIXES)
 
 
 def to_png(image: Image.Image) -> bytes:

@@ -10,7 +10,7 @@ from handful.errors import DataError
 from handful.files import digest
 from handful.models import hub
 from handful.models.cache import PREPROCESSING, compiled
-from handful.models.catalogue import Share
+from handful.models.catalogue import Pretrained, Share
 from handful.models.graphs import graph
 
 Kind = Literal["text", "picture"]
@@ -45,26 +45,33 @@ class PretrainedEncoder:
         for share, network in zip(self._shares, self._networks, strict=True):
             loaded = graph(network, self.kind, self._device)
             outputs = loaded.read(items) if self.kind == "text" else loaded.look(items)
-            weighted = zip((share.final, share.middle), outputs, strict=True)
-            blocks += [output * weight**0.5 for weight, output in weighted if weight]
+            blocks += _weighted(share, outputs)
         return np.concatenate(blocks, axis=1, dtype=np.float32)
 
-    def encode_names(self, names: Sequence[str]) -> Array | None:
-        """Return vectors whose dot product with an item's is the cosine of the two.
+    def reads_names(self) -> bool:
+        return any(map(self._reads_names, self._networks))
 
-        Returns None if no network here reads names.
-        """
+    def encode_names(self, names: Sequence[str]) -> Array:
+        """Return vectors whose dot product with an item's is the cosine of the two."""
         texts = [wording.format(name) for wording in _WORDINGS[self.kind] for name in names]
         blocks, reading = [], 0.0
         for share, network in zip(self._shares, self._networks, strict=True):
-            stored = compiled(network, self.kind)
-            final, middle = (np.zeros((len(names), a.shape[1])) for a in stored.arrays("references"))
-            if self.kind == "text" or stored.facts["reads_names"]:
+            references = compiled(network, self.kind).arrays("references")
+            final, middle = (np.zeros((len(names), each.shape[1])) for each in references)
+            if self._reads_names(network):
                 reader = graph(network, "text" if self.kind == "text" else "names", self._device)
                 final = unit(reader.read(texts)[0].reshape(-1, *final.shape).mean(axis=0))
                 reading += share.final
-            blocks += [final * share.final**0.5, middle] if share.middle else [final * share.final**0.5]
-        return np.concatenate(blocks, axis=1, dtype=np.float32) / reading if reading else None
+            blocks += _weighted(share, [final, middle])
+        return np.concatenate(blocks, axis=1, dtype=np.float32) / reading
+
+    def _reads_names(self, network: Pretrained) -> bool:
+        return self.kind == "text" or compiled(network, "picture").facts["reads_names"]
+
+
+def _weighted(share: Share, outputs: list[Array]) -> list[Array]:
+    weights = (share.final, share.middle)
+    return [output * w**0.5 for w, output in zip(weights, outputs, strict=True) if w]
 
 
 class OwnEncoder:
@@ -84,5 +91,8 @@ class OwnEncoder:
             )
         return unit(vectors)
 
-    def encode_names(self, names: Sequence[str]) -> Array | None:
-        return self.encode(names) if self.kind == "text" else None
+    def reads_names(self) -> bool:
+        return self.kind == "text"
+
+    def encode_names(self, names: Sequence[str]) -> Array:
+        return self.encode(names)

@@ -15,14 +15,18 @@ _WANTED = ["*.json", "model*.safetensors", "*.txt", "*.model"]
 _UNWANTED = ["onnx/*", "openvino/*"]
 
 
+def in_catalogue(name: str) -> Pretrained | None:
+    by_repo = {known.repo.casefold(): known for known in CATALOGUE.values()}
+    return (CATALOGUE | by_repo).get(name.casefold())
+
+
 def find(name: str, revision: str | None = None) -> Pretrained:
     """Return the network that a catalogue name, a folder or a hub name stands for.
 
     `revision` pins a hub name. The catalogue has its own pins, and a folder is taken as it is.
     """
-    for short, known in CATALOGUE.items():
-        if name.casefold() in (short, known.repo.casefold()):
-            return known
+    if known := in_catalogue(name):
+        return known
     folder = Path(name).resolve()
     if (folder / "config.json").is_file():
         files = sorted(path for path in folder.rglob("*") if path.is_file())

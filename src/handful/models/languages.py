@@ -18,7 +18,9 @@ _LATIN = re.compile(r"[a-zA-Z]")
 
 
 def language_of(text: str) -> str | None:
-    """Return a code such as "en", or None if the text is too short or too odd to tell."""
+    """Return a code such as "en", None where it is too short to tell, or "" if it has no words."""
+    if not any(map(str.isalnum, text)):
+        return ""
     sample = text[:_ENOUGH_CHARACTERS]
     if not sample.isprintable():
         sample = "".join(char if char.isprintable() else " " for char in sample)

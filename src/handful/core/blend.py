@@ -1,0 +1,76 @@
+"""Weighs each kind of evidence by how well it predicts the user's own examples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from handful.core.arrays import Array
+from handful.core.constants import Constants
+from handful.core.evidence import Evidence, Lesson, Probes
+from handful.core.weights import answers, fit_weights, yes_or_no
+
+_MOST_TRUST = 1.5
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: Array
+    name_trust: float
+    """How well the names alone predict the examples: 0 for not at all, 1 for as well as usual."""
+
+    def logits(self, evidence: Evidence, multi_label: bool) -> Array:
+        return features_of(evidence, multi_label) @ self.weights
+
+
+def features_of(evidence: Evidence, multi_label: bool) -> Array:
+    """Return (queries, classes, kinds): examples and names in turn, then any constant terms."""
+    kinds = [evidence.examples, evidence.names]
+    if multi_label:
+        # A label that stands alone also needs a level to pass, and gains from being the best.
+        kinds += [kind - kind.max(axis=1, keepdims=True) for kind in kinds]
+        ones = np.ones_like(evidence.examples)
+        kinds += [ones, ones * np.log(ones.shape[1])]
+    return np.stack(kinds, axis=-1)
+
+
+def fit_blend(lesson: Lesson, probes: Probes, shots: float, constants: Constants) -> Blend:
+    truth, trusted = lesson.members[probes.rows], name_trust(lesson, probes, constants)
+    guess = constants.at("multi-label blend" if lesson.multi_label else "blend", shots)
+    guess[1:4:2] *= trusted
+    features = features_of(probes.evidence[probes.testable], lesson.multi_label)
+    weights = refine(lesson, features, truth[probes.testable], guess, constants)
+    return Blend(weights, trusted)
+
+
+def name_trust(lesson: Lesson, probes: Probes, constants: Constants) -> float:
+    scores, truth = probes.evidence.names_alone, lesson.members[probes.rows]
+    usual = constants.at("blend", 0)[1]
+    return trust(scores[:, lesson.named], truth[:, lesson.named], usual, constants)
+
+
+def trust(scores: Array, truth: Array, usual: float, constants: Constants) -> float:
+    """Return the weight that scores earn alone on these rows, as a share of their usual weight."""
+    shares = truth / np.maximum(truth.sum(axis=1, keepdims=True), 1)
+    spread = np.array([[constants.doubt]])
+    earned = fit_weights(usual * scores[..., None], shares, np.ones(1), spread)[0]
+    return float(np.clip(earned, 0.02, _MOST_TRUST))
+
+
+def refine(
+    lesson: Lesson, features: Array, truth: Array, guess: Array, constants: Constants
+) -> Array:
+    """Move guessed weights toward what held-out rows call for: together freely, apart less so."""
+    spread = constants.doubt * np.column_stack([guess, np.diag(guess) * 0.6])
+    weights = fit_weights(*choices(lesson, features, truth), guess, spread).copy()
+    # By luck a few rows can call for a negative weight, which would turn the evidence around.
+    weights[:2] = np.maximum(weights[:2], guess[:2] / 20)
+    return weights
+
+
+def choices(lesson: Lesson, features: Array, truth: Array) -> tuple[Array, Array]:
+    """Return held-out rows as choices to fit weights on."""
+    # No row is of a class without examples, so such a class could only ever look wrong.
+    seen = lesson.members.any(axis=0) | (len(lesson.members) == 0)
+    if lesson.multi_label:
+        return yes_or_no(features[:, seen]), answers(truth[:, seen])
+    return features[:, seen], truth[:, seen].astype(float)

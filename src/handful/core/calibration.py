@@ -1,0 +1,50 @@
+"""Turns logits into chances that mean what they say."""
+
+import numpy as np
+
+from handful.core.arrays import Array, log_softmax, sigmoid, softmax
+from handful.core.weights import answers, fit_weights, yes_or_no
+
+_SPREAD = np.diag([0.25, 0.4])
+_CUTS = np.linspace(0.05, 0.6, 56)
+_ROWS_BEHIND_USUAL_CUT = 20
+
+
+def lead_of(logits: Array) -> Array:
+    """Return (queries, 2): the log-odds of the best class against all others, and a one."""
+    logs = np.sort(log_softmax(logits), axis=1)
+    others = np.logaddexp.reduce(logs[:, :-1], axis=1, initial=-40)
+    return np.column_stack([logs[:, -1] - others, np.ones(len(logs))])
+
+
+def fit_calibration(logits: Array, truth: Array, guess: Array) -> Array:
+    """Return the slope and offset that turn the best class's lead into its chance."""
+    right = truth[np.arange(len(truth)), logits.argmax(axis=1)]
+    slope, offset = fit_weights(yes_or_no(lead_of(logits)), answers(right), guess, _SPREAD)
+    return np.array([max(slope, 0.1), offset])
+
+
+def chances(logits: Array, calibration: Array) -> Array:
+    """Return chances that sum to one and keep the logits' order, with the best one calibrated."""
+    shares, classes = softmax(logits), logits.shape[1]
+    if classes == 1:
+        return shares
+    top = shares.max(axis=1, keepdims=True)
+    wanted = np.maximum(sigmoid(lead_of(logits) @ calibration), 1.001 / classes)[:, None]
+    # Move toward certainty or toward even odds, as far as it takes.
+    goal = np.where(wanted > top, np.arange(classes) == logits.argmax(axis=1)[:, None], 1 / classes)
+    room = goal.max(axis=1, keepdims=True) - top
+    return shares + (goal - shares) * (wanted - top) / np.where(room == 0, 1, room)
+
+
+def fit_label_cut(logits: Array, truth: Array, guess: float) -> float:
+    """Return the chance above which to give a label, for the best micro-F1.
+
+    For calibrated chances that is half the best F1 (Lipton et al. 2014, arXiv:1402.1892), which
+    is steadier than the best cut itself.
+    """
+    best = 0.0
+    for cut in _CUTS:
+        given = sigmoid(logits) >= cut
+        best = max(best, 2 * (given & truth).sum() / max(given.sum() + truth.sum(), 1))
+    return float(np.average([best / 2, guess], weights=[len(truth), _ROWS_BEHIND_USUAL_CUT]))

@@ -1,0 +1,255 @@
+"""What the examples, the names and the attributes each say about a query."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from handful.core.arrays import Array, unit
+from handful.core.constants import Constants
+from handful.core.folds import Folds, cosine_rows, make_folds
+from handful.core.ridge import Ridge, fit_ridge
+from handful.core.rules import PLAIN_RULES, kernel
+
+_NAME_PENALTY = 0.5
+_ATTRIBUTE_PENALTY = 0.1
+_USUAL_CROWDING = 0.2
+_FEW_PROBES = 1000
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """All that is known of the classes, as arrays. The rows' order must carry no meaning."""
+
+    vectors: Array
+    """(examples, dim) unit vectors."""
+    members: Array
+    """(examples, classes) booleans."""
+    groups: Array
+    """(examples,) numbers; rows that share one are left out together."""
+    names: Array
+    """(classes, dim), zero for a class whose name is no evidence."""
+    attributes: Array
+    """(classes, attributes), of which there may be none."""
+    multi_label: bool = False
+    rule: str = "ridge"
+
+    @property
+    def named(self) -> Array:
+        return self.names.any(axis=1)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Each field is (queries, classes)."""
+
+    examples: Array
+    """The rule's score: about 1 for the query's own class and 0 for others, whatever their size."""
+    names: Array
+    """The names' score, less the part of it that the examples already explain."""
+    names_alone: Array
+    name_cosines: Array
+    closeness: Array
+    """The cosine to the class's nearest example, as if the class were of the usual size."""
+
+    def __getitem__(self, rows: Array) -> "Evidence":
+        return Evidence(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+@dataclass(frozen=True)
+class Probes:
+    """Examples as the model would see them if it had not learned from them."""
+
+    rows: Array
+    evidence: Evidence
+    testable: Array
+    """Whether each probe's class keeps an example when the probe's fold is left out."""
+    folds: Folds
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Gives evidence. It needs the lesson that it was fitted on."""
+
+    ridge: Ridge
+    name_ridge: Ridge | None
+    sizes: Array
+    shots: float
+    """The usual number of distinct examples in a class that has any."""
+    signal: float
+    """How much higher the kernel is within a class than between classes."""
+    noise: float
+    """The kernel's share that belongs to one example alone."""
+    crowding: float
+    """The distance to a class's nearest example falls as its size to this power."""
+    rule_scale: float
+    unseen: Array
+    """(classes, classes): how the scores of classes with examples speak for those without."""
+    unseen_floor: Array
+
+    def testify(self, lesson: Lesson, queries: Array, cosines: Array) -> Evidence:
+        """Return the evidence on queries, given their cosines to the examples."""
+        outputs = self.ridge.predict(queries, cosines)
+        closest = _closest(cosines, lesson.members)
+        plain = _plain_rule(lesson, queries, np.arange(len(lesson.vectors)))
+        return self._assemble(lesson, queries, outputs, closest, plain, self.sizes)
+
+    def _assemble(
+        self,
+        lesson: Lesson,
+        queries: Array,
+        outputs: Array,
+        closest: Array,
+        plain: Array | None,
+        sizes: Array,
+    ) -> Evidence:
+        scores, explained = np.split(outputs, 2, axis=1)
+        relative_sizes = np.maximum(sizes, 1) / max(self.shots, 1)
+        if plain is not None:
+            scores = np.where(sizes > 0, plain * self.rule_scale + 1 / np.sum(self.sizes > 0), 0)
+        elif not lesson.multi_label:
+            # Ridge shrinks a class's score by the noise in its mean. Undo that, or the largest
+            # class would win every close call.
+            usual = self.signal + self.noise / max(self.shots, 1)
+            scores = scores * (self.signal + self.noise / np.maximum(sizes, 1)) / usual
+        scores = scores + scores @ self.unseen + self.unseen_floor
+        alone = _name_scores(self.name_ridge, lesson, queries)
+        closeness = 1 - (1 - closest) * relative_sizes**self.crowding
+        return Evidence(scores, alone - explained, alone, queries @ lesson.names.T, closeness)
+
+
+def fit_witness(lesson: Lesson, constants: Constants) -> tuple[Witness, Probes]:
+    vectors, members = lesson.vectors, lesson.members
+    folds = make_folds(vectors, members, lesson.groups, constants.copy_distance)
+    sizes, rows, probes = folds.sizes, members.sum(axis=0), folds.probes
+    seen = sizes > 0
+    shots = float(np.exp(np.log(sizes[seen]).mean())) if seen.any() else 0.0
+
+    name_ridge = _fit_names(lesson, constants)
+    targets = np.hstack([members, _name_scores(name_ridge, lesson, vectors)], dtype=np.float32)
+    # Every class gets the same total weight, however many rows or copies it has.
+    crowds = np.ones(len(vectors)) if lesson.multi_label else rows[members.argmax(axis=1)] / shots
+    penalties = constants.penalty * crowds
+    ridge, outputs = fit_ridge(vectors, targets, penalties, constants.sharpness, folds.folds)
+
+    closest, left, plain, crowding = _hold_out(lesson, folds)
+    within, between = _kernel_levels(lesson, probes[:_FEW_PROBES], constants.sharpness)
+    floor = constants.at("unseen", shots) @ [1, 1 / max(seen.sum(), 1)] if seen.any() else 0
+    witness = Witness(
+        ridge,
+        name_ridge,
+        sizes,
+        shots,
+        # The penalty's share of a class mean's noise is the same for every class.
+        signal=max(within - between, 0) + constants.penalty / max(shots, 1),
+        noise=max(1 - within, 0),
+        crowding=crowding,
+        rule_scale=1.0,
+        unseen=_attribute_transfer(lesson.attributes, seen),
+        unseen_floor=np.where(seen | lesson.multi_label, 0, floor),
+    )
+    if lesson.rule in PLAIN_RULES and seen.sum() > 1:
+        witness = replace(witness, rule_scale=_rule_scale(lesson, ridge, probes[:_FEW_PROBES]))
+    sizes_left = sizes * left / np.maximum(rows, 1)
+    evidence = witness._assemble(lesson, vectors[probes], outputs, closest, plain, sizes_left)
+    testable = (members[probes] & (left > 0)).any(axis=1) | ~members[probes].any(axis=1)
+    return witness, Probes(probes, evidence, testable, folds)
+
+
+def _fit_names(lesson: Lesson, constants: Constants) -> Ridge | None:
+    if not constants.name_sharpness or not lesson.named.any():
+        return None
+    names, targets = unit(lesson.names[lesson.named]), np.eye(len(lesson.names))[lesson.named]
+    penalties = np.full(len(names), _NAME_PENALTY)
+    return fit_ridge(names, targets, penalties, constants.name_sharpness, primal=False)[0]
+
+
+def _name_scores(name_ridge: Ridge | None, lesson: Lesson, queries: Array) -> Array:
+    cosines = queries @ lesson.names.T
+    return name_ridge.predict(queries, cosines[:, lesson.named]) if name_ridge else cosines
+
+
+def _closest(cosines: Array, members: Array) -> Array:
+    """Return each query's highest cosine within each class, and -1 for a class with no example."""
+    closest = np.full((len(cosines), members.shape[1]), -1.0)
+    classes, rows = np.nonzero(members.T)
+    present, starts = np.unique(classes, return_index=True)
+    if len(rows):
+        closest[:, present] = np.maximum.reduceat(cosines[:, rows], starts, axis=1)
+    return closest
+
+
+def _plain_rule(lesson: Lesson, queries: Array, kept: Array) -> Array | None:
+    """Return a plain rule's scores from the kept rows, centred over the classes that have any."""
+    if lesson.rule not in PLAIN_RULES:
+        return None
+    scores, members = np.zeros((len(queries), len(lesson.names))), lesson.members[kept]
+    if (seen := members.any(axis=0)).any():
+        rule = PLAIN_RULES[lesson.rule]
+        found = rule(queries, lesson.vectors[kept], members[:, seen].astype(np.float32))
+        scores[:, seen] = found - found.mean(axis=1, keepdims=True)
+    return scores
+
+
+def _rule_scale(lesson: Lesson, ridge: Ridge, rows: Array) -> float:
+    """Return what gives a plain rule the spread of ridge, to which the constants were fitted."""
+    queries, seen = lesson.vectors[rows], lesson.members.any(axis=0)
+    scores = np.split(ridge.predict(queries, queries @ lesson.vectors.T), 2, axis=1)[0]
+    plain = np.asarray(_plain_rule(lesson, queries, np.arange(len(lesson.vectors))))
+    return float(scores[:, seen].std(axis=1).mean() / (plain[:, seen].std(axis=1).mean() + 1e-9))
+
+
+def _hold_out(lesson: Lesson, folds: Folds) -> tuple[Array, Array, Array | None, float]:
+    """Return, without each probe's fold: closest cosines, rows left, a plain rule's scores; and
+    how fast the nearest example nears as a class grows."""
+    members, classes = lesson.members, len(lesson.names)
+    rows_of = [np.flatnonzero(column) for column in members.T]
+    rows, cosines_by_probe = members.sum(axis=0), cosine_rows(lesson.vectors, folds.probes)
+    closest, left, plain = ([np.zeros((0, classes))] for _ in range(3))
+    nearing, growth = _USUAL_CROWDING * 5, 5.0
+    pending = []
+    for fold in folds.folds:
+        remaining = rows - members[fold.left_out].sum(axis=0)
+        for probe in fold.probes:
+            cosines = next(cosines_by_probe)
+            cosines[fold.left_out] = -1
+            own = members[probe].argmax()
+            if members[probe, own] and remaining[own] > 1:
+                distances = 1 - cosines[rows_of[own]]
+                nearing += np.log(distances[distances < 2].mean() / max(distances.min(), 1e-4))
+                growth += np.log(max(folds.sizes[own] * remaining[own] / rows[own], 1))
+            pending.append(cosines)
+            left.append(remaining[None])
+            if len(pending) == 256:
+                closest.append(_closest(np.array(pending), members))
+                pending = []
+        if lesson.rule in PLAIN_RULES:
+            kept = np.setdiff1d(np.arange(len(members)), fold.left_out)
+            plain.append(np.asarray(_plain_rule(lesson, lesson.vectors[fold.probes], kept)))
+    closest.append(_closest(np.reshape(pending, (len(pending), len(members))), members))
+    rule_scores = np.concatenate(plain) if lesson.rule in PLAIN_RULES else None
+    return np.concatenate(closest), np.concatenate(left), rule_scores, min(nearing / growth, 0.5)
+
+
+def _kernel_levels(lesson: Lesson, rows: Array, sharpness: float) -> tuple[float, float]:
+    """Return the kernel's mean between two examples of one class, and of two classes."""
+    values = kernel(lesson.vectors[rows] @ lesson.vectors[rows].T, sharpness)
+    members = lesson.members[rows].astype(np.float32)
+    same = members @ members.T > 0
+    within, between = values[same & ~np.eye(len(rows), dtype=bool)], values[~same]
+    return float(within.mean() if len(within) else 1), float(between.mean() if len(between) else 0)
+
+
+def _attribute_transfer(attributes: Array, seen: Array) -> Array:
+    """Write each class without examples as a mix of those with, by their attributes.
+
+    Ridge's scores times this matrix equal a ridge from vectors to attributes followed by a match
+    to each class's attributes, as in Romera-Paredes and Torr (2015).
+    """
+    transfer = np.zeros((len(seen), len(seen)), np.float32)
+    if attributes.size and seen.sum() > 1:
+        centred = unit(attributes - attributes[seen].mean(axis=0))
+        gram = centred[seen] @ centred[seen].T + _ATTRIBUTE_PENALTY * np.eye(seen.sum())
+        mixes = np.linalg.solve(gram, centred[seen] @ centred[~seen].T)
+        mixes -= mixes.mean(axis=0)
+        transfer[np.ix_(seen, ~seen)] = mixes / np.maximum((mixes**2).sum(axis=0), 1)
+    return transfer

@@ -1,0 +1,120 @@
+"""How familiar an input is, and below what familiarity to answer "unknown"."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from handful.core.arrays import Array, sigmoid
+from handful.core.constants import Constants
+from handful.core.evidence import Evidence, Lesson, Probes
+
+DEFAULT_RATE = 0.05
+"""Familiarity is scaled so that this share of in-class inputs falls below one half."""
+
+# How many held-out rows the constants' level and spread are each worth.
+_ROWS_BEHIND_LEVEL, _ROWS_BEHIND_SPREAD = 3, 8
+_FEW_PROBES = 500
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Adds the evidence for the best class into one raw score."""
+
+    name_weight: float
+    usual_name_cosine: float
+
+    def scores(self, lesson: Lesson, evidence: Evidence, best: Array) -> Array:
+        at = (np.arange(len(best)), best)
+        named = lesson.named
+        contrast = evidence.names[at] - evidence.names @ named / max(named.sum(), 1)
+        by_name = (evidence.name_cosines[at] - self.usual_name_cosine + contrast) * named[best]
+        return evidence.closeness[at] + evidence.examples[at] / 2 + self.name_weight * by_name
+
+
+@dataclass(frozen=True)
+class Rejection:
+    scale: Scale
+    held_out: Array
+    """The raw scores of in-class inputs that the model had not learned from."""
+    guess: Array
+    """The default rate's cut and the scores' spread, from the constants."""
+    name_guess: Array
+    """The same for a class without examples, whose score is the cosine to its name."""
+    default_cut: float
+    spread: float
+
+    def familiarity(self, lesson: Lesson, evidence: Evidence, best: Array) -> Array:
+        by_examples = (self.scale.scores(lesson, evidence, best) - self.default_cut) / self.spread
+        cosines = evidence.name_cosines[np.arange(len(best)), best]
+        by_name = (cosines - self.name_guess[0]) / self.name_guess[1]
+        by_name = np.where(lesson.named[best], by_name, 1)
+        return sigmoid(np.where(lesson.members.any(axis=0)[best], by_examples, by_name))
+
+    def threshold(self, rate: float) -> float:
+        """Return the familiarity below which this share of in-class inputs is expected to fall."""
+        if rate in (0, DEFAULT_RATE):
+            return 0.5 if rate else 0.0
+        cut = _cut(self.held_out, self.guess, rate)[0]
+        return float(sigmoid(np.array((cut - self.default_cut) / self.spread)))
+
+
+def fit_rejection(
+    lesson: Lesson,
+    probes: Probes,
+    best: Array,
+    name_trust: float,
+    shots: float,
+    constants: Constants,
+) -> Rejection:
+    """Fit the cut for unknown. `best` is each probe's held-out best class."""
+    truth = lesson.members[probes.rows]
+    scale = fit_scale(lesson, probes, name_trust, constants)
+    usable = probes.testable & truth.any(axis=1) & lesson.members.any(axis=0)[best]
+    held_out = scale.scores(lesson, probes.evidence[usable], best[usable])
+
+    clues = clues_to_cut(lesson, probes, scale)
+    table, level = "cut" if len(clues) > 2 else "cut for one class", max(shots, 1)
+    guess = np.array([constants.at(table, level) @ clues, constants.at("spread", level)[0]])
+    if not constants.fitted and len(held_out) >= _ROWS_BEHIND_LEVEL:
+        guess = np.array([held_out.min(), held_out.std() + 1e-3])
+    name_guess = constants.at("cut for names", 0)
+    return Rejection(scale, held_out, guess, name_guess, *_cut(held_out, guess, DEFAULT_RATE))
+
+
+def fit_scale(lesson: Lesson, probes: Probes, name_trust: float, constants: Constants) -> Scale:
+    own = probes.evidence.name_cosines[lesson.members[probes.rows] & lesson.named]
+    return Scale(constants.name_familiarity * min(name_trust, 1), own.mean() if len(own) else 0.0)
+
+
+def clues_to_cut(lesson: Lesson, probes: Probes, scale: Scale) -> Array:
+    """Return what hints at the cut without holding anything out.
+
+    Classes that lie close to each other are tight, and so are those that lie close to their names.
+    """
+    rows = probes.rows[:_FEW_PROBES]
+    members = lesson.members[rows].astype(np.float32)
+    apart = members @ members.T == 0
+    clues = [1, scale.usual_name_cosine * scale.name_weight]
+    if lesson.members.any(axis=0).sum() > 1 and apart.any():
+        cosines = lesson.vectors[rows] @ lesson.vectors[rows].T
+        clues += [cosines[apart].mean(), 1 / lesson.members.any(axis=0).sum()]
+    return np.array(clues)
+
+
+def _cut(held_out: Array, guess: Array, rate: float) -> tuple[float, float]:
+    """Return the score below which `rate` of in-class inputs fall, and the scores' spread."""
+    normal, count = NormalDist().inv_cdf, len(held_out)
+    level, spread = guess[0] - normal(DEFAULT_RATE) * guess[1], guess[1]
+    if not count:
+        return float(level + normal(rate) * spread), float(spread)
+    from scipy.special import stdtrit
+
+    weight, freedom = count + _ROWS_BEHIND_LEVEL, count - 1 + _ROWS_BEHIND_SPREAD
+    level = (held_out.sum() + _ROWS_BEHIND_LEVEL * level) / weight
+    spread = np.sqrt((count * held_out.var() + _ROWS_BEHIND_SPREAD * spread**2) / freedom)
+    bound = level + stdtrit(freedom, rate) * spread * np.sqrt(1 + 1 / weight)
+    # Scores are not quite normal, so their own quantile takes over once rows fall below it.
+    quantile = np.quantile(held_out, rate, method="weibull")
+    below = count * min(rate, 1 - rate)
+    return float(np.average([quantile, bound], weights=[below**2, 2])), float(spread)

@@ -1,0 +1,221 @@
+"""Whatever a user has labelled becomes a list of examples."""
+
+import hashlib
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from handful.errors import DataError
+from handful.feedback import counted, listing, notice
+from handful.inputs import tables
+from handful.inputs.columns import Columns, named_column, required_column
+from handful.inputs.folders import folder_classes, is_folder
+from handful.inputs.items import (
+    Item,
+    Kind,
+    Numbers,
+    clean,
+    common_kind,
+    item_columns,
+    names_pictures,
+    table_items,
+    to_item,
+)
+from handful.inputs.labels import fold
+from handful.inputs.pictures import Picture, to_png
+from handful.inputs.queries import existing, read_inputs
+from handful.inputs.tables import Table, cell_text
+
+
+@dataclass(frozen=True)
+class Example:
+    """One labelled item, complete in itself: a picture is its reduced pixels, as PNG."""
+
+    content: str | bytes | Numbers
+    fingerprint: str
+    """The same for equal items, whatever their labels."""
+    labels: tuple[str, ...] = ()
+    value: float | None = None
+    group: str | None = None
+    file: str = ""
+    """A picture's folder and name, to show which one is meant."""
+    guessed: bool = False
+    """Whether a model gave the label, in `distil`."""
+
+    @cached_property
+    def id(self) -> str:
+        facts = (self.fingerprint, sorted(map(fold, self.labels)), self.value, self.group)
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]
+
+    @property
+    def item(self) -> Item:
+        return Picture(self.file, self.content) if isinstance(self.content, bytes) else self.content
+
+    @property
+    def shown(self) -> str:
+        """The text, the picture's name or the numbers."""
+        return self.file if isinstance(self.content, bytes) else str(self.content)
+
+
+def read_examples(
+    source: Any, columns: Columns, kind: Kind | None, multi_label: bool
+) -> list[Example]:
+    """Read a folder, a zip, a table, a data frame, `{label: items}` or `(items, labels)`."""
+    name = str(source) if isinstance(source, str | os.PathLike) else "The examples"
+    if isinstance(source, list) and source and all(isinstance(e, Example) for e in source):
+        return source
+    if isinstance(source, str | os.PathLike) and is_folder(existing(source)):
+        if columns.group:
+            raise DataError(f"{name}: a folder has no group column. Use a table of paths.")
+        rows = folder_classes(Path(source), kind)
+        return to_examples(name, [(item, (label,), None) for item, label in rows])
+    if table := as_table(source, columns):
+        return _from_table(table, columns, kind, multi_label)
+    things, cells = _from_mapping(source, kind) if isinstance(source, Mapping) else unzip(source)
+    labelled = zip(as_items(things, kind), _split_labels(name, cells, multi_label), strict=True)
+    return to_examples(name, [(item, labels, None) for item, labels in labelled], multi_label)
+
+
+def as_table(source: Any, columns: Columns) -> Table | None:
+    """Return the table that a path or a data frame stands for, and None for other objects."""
+    if tables.is_frame(source):
+        return tables.from_frame(source)
+    if not isinstance(source, str | os.PathLike):
+        return None
+    if existing(source).suffix.lower() not in {*tables.SUFFIXES, ".txt"}:
+        raise DataError(
+            f"{source}: examples cannot be read from this. Give a table (.csv, .tsv, .xlsx or "
+            ".jsonl) or, for classes, a folder or zip with a subfolder a class."
+        )
+    return tables.read_table(Path(source), columns)
+
+
+def unzip(source: Any) -> tuple[list[Any], list[Any]]:
+    """Return the two sides of `(items, labels)`, or of a list of `(item, label)` pairs."""
+    if isinstance(source, list) and all(isinstance(p, tuple) and len(p) == 2 for p in source):
+        return [pair[0] for pair in source], [pair[1] for pair in source]
+    is_pair = isinstance(source, tuple) and len(source) == 2
+    if not is_pair or any(
+        isinstance(side, str) or not isinstance(side, Iterable) for side in source
+    ):
+        raise DataError(
+            f"Examples cannot be read from a {type(source).__name__}. Give a path, a data frame, "
+            "a dict, or a pair of lists: (items, labels)."
+        )
+    things, labels = map(list, source)
+    if len(things) != len(labels):
+        raise DataError(f"{len(things)} examples came with {len(labels)} labels. Give one each.")
+    return things, labels
+
+
+def as_items(things: Sequence[Any], kind: Kind | None) -> list[Item]:
+    """Return examples as items. Strings that name pictures are never learned as text."""
+    if kind is None and names_pictures(things):
+        kind = "picture"
+    return [to_item(thing, kind) for thing in things]
+
+
+def table_groups(table: Table, columns: Columns) -> tuple[int | None, list[str | None]]:
+    """Return the group column, if one is named, and each row's group."""
+    if not columns.group:
+        return None, [None] * len(table.rows)
+    column = named_column(table.name, table.header, columns.group)
+    return column, [fold(cell) or None for cell in table.texts(column)]
+
+
+def to_examples(
+    source: str,
+    rows: Sequence[tuple[Item, tuple[str, ...] | float, str | None]],
+    multi_label: bool = False,
+) -> list[Example]:
+    """Turn (item, labels or value, group) rows into examples, leaving out the blank ones."""
+
+    def is_answered(answer: tuple[str, ...] | float) -> bool:
+        return not math.isnan(answer) if isinstance(answer, float) else multi_label or bool(answer)
+
+    filled = [row for row in rows if not isinstance(row[0], str) or row[0].strip()]
+    kept = [row for row in filled if is_answered(row[1])]
+    if len(filled) < len(rows):
+        notice(f"{source}: left out {counted(len(rows) - len(filled), 'empty example')}.")
+    if len(kept) < len(filled):
+        notice(f"{source}: left out {counted(len(filled) - len(kept), 'unlabelled row')}.")
+    if not kept:
+        raise DataError(f"{source}: there is no labelled example in it. Add at least one.")
+    if common_kind(source, (row[0] for row in kept)) != "picture":
+        return [to_example(*row) for row in kept]
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(lambda row: to_example(*row), kept))
+
+
+def to_example(
+    item: Item, answer: tuple[str, ...] | float = (), group: str | None = None
+) -> Example:
+    content: str | bytes | Numbers
+    if isinstance(item, Picture):
+        image = item.open()
+        content, essence = to_png(image), repr(image.size).encode() + image.tobytes()
+        # No more of the path than tells pictures apart: a model file may be passed on.
+        file = clean("/".join(PurePath(item.name).parts[-2:]))
+    else:
+        content, file = item.strip() if isinstance(item, str) else item, ""
+        essence = ascii(content).encode()
+    example = Example(content, hashlib.sha256(essence).hexdigest()[:24], group=group, file=file)
+    if isinstance(answer, float):
+        return replace(example, value=answer)
+    return replace(example, labels=tuple(clean(label.strip()) for label in answer))
+
+
+def _from_mapping(source: Mapping[Any, Any], kind: Kind | None) -> tuple[list[Any], list[Any]]:
+    things, labels = [], []
+    for label, given in source.items():
+        is_picture_array = isinstance(given, np.ndarray) and given.ndim in (2, 3)
+        if isinstance(given, Path) or (kind == "picture" and isinstance(given, str)):
+            given = [each.item for each in read_inputs(given, Columns(), kind)]
+        elif is_picture_array or isinstance(given, str | Image.Image):
+            given = [given]
+        members = list(given)
+        things += members
+        labels += [label if isinstance(label, tuple) else [label]] * len(members)
+    return things, labels
+
+
+def _from_table(
+    table: Table, columns: Columns, kind: Kind | None, multi_label: bool
+) -> list[Example]:
+    label = required_column(table.name, table.header, "label", columns.label)
+    group, groups = table_groups(table, columns)
+    rest = [i for i, name in enumerate(table.header) if name and i not in (label, group)]
+    chosen = item_columns(table, columns, kind, [label, group]) or (rest if len(rest) == 1 else [])
+    items = table_items(table, chosen, kind)
+    labels = _split_labels(table.name, [row[label] for row in table.rows], multi_label)
+    return to_examples(table.name, list(zip(items, labels, groups, strict=True)), multi_label)
+
+
+def _split_labels(source: str, cells: Sequence[Any], multi_label: bool) -> list[tuple[str, ...]]:
+    written = {cell for cell in cells if isinstance(cell, str)}
+    separator = next((mark for mark in "|;," if any(mark in cell for cell in written)), "|")
+
+    def labels_in(cell: Any) -> tuple[str, ...]:
+        if isinstance(cell, list | tuple | set | np.ndarray):
+            parts = list(cell)
+        else:
+            parts = cell_text(cell).split(separator) if multi_label else [cell]
+        return tuple(sorted(set(filter(None, map(cell_text, parts)))))
+
+    labels = list(map(labels_in, cells))
+    several = [" | ".join(each) for each in labels if len(each) > 1]
+    several += [cell for cell in written if "|" in cell and written & set(cell.split("|"))]
+    if several and not multi_label:
+        raise DataError(
+            f"{source}: {listing([min(several)])} gives one example several labels. "
+            "Keep one, or allow several with --multi-label (multi_label=True in Python)."
+        )
+    return labels

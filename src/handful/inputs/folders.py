@@ -1,0 +1,114 @@
+"""Folders and zips: which files in them count, and which class each belongs to."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from handful.errors import DataError
+from handful.feedback import counted, listing, notice
+from handful.inputs.items import Item, Kind
+from handful.inputs.pictures import File, Picture, has_picture_suffix
+from handful.inputs.text_files import read_lines, read_text
+
+_LITTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
+_CAMERA_NAME = re.compile(r"(?i)(img|dsc[nf]?|pxl|image|photo|pic|screen ?shot|scan)?[\W_]*\d.*")
+_NUMBERING = re.compile(r"(?i)[\W_]*(\d+|copy)\W*$")
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".zip"
+
+
+def folder_files(path: Path, kind: Kind | None) -> list[File]:
+    """Return the pictures below a folder or zip, or else its text files, sorted by path."""
+    return _usable(path, list(_walk(_open(path))), kind)
+
+
+def to_folder_item(file: File) -> Item:
+    """Return a picture, or the whole of a text file."""
+    return Picture(str(file), file) if has_picture_suffix(file.name) else read_text(file).strip()
+
+
+def folder_classes(path: Path, kind: Kind | None) -> list[tuple[Item, str]]:
+    """Return items with their labels: a subfolder a class, or else a file a class."""
+    root = _open(path)
+    # Zipping a folder usually keeps the folder itself on top.
+    if not path.is_dir() and len(top := _children(root)) == 1 and top[0].is_dir():
+        has_classes = any(child.is_dir() for child in _children(top[0]))
+        root = top[0] if has_classes or top[0].name == path.stem else root
+
+    owners = {str(file): child for child in _children(root) for file in _walk(child)}
+    files = _usable(path, list(_walk(root)), kind)
+    folders = [child for child in _children(root) if child.is_dir()]
+    if not folders:
+        return _loose_classes(path, files)
+
+    if loose := [file.name for file in files if not owners[str(file)].is_dir()]:
+        raise DataError(
+            f"{path}: {listing(loose)} lie beside the class folders "
+            f"{listing(folder.name for folder in folders)}, and each would become a class of its "
+            "own. Move them into a class folder, or out of this one."
+        )
+    labels = [owners[str(file)].name for file in files]
+    if empty := [folder for folder in folders if folder.name not in set(labels)]:
+        raise DataError(
+            f"{empty[0]}: this class folder holds no examples. Put one in it, or remove it. "
+            "A class with a name alone goes in --labels."
+        )
+    return list(zip(map(to_folder_item, files), labels, strict=True))
+
+
+def _loose_classes(path: Path, files: list[File]) -> list[tuple[Item, str]]:
+    stems = [file.stem for file in files]
+    unnumbered = {_NUMBERING.sub("", stem).casefold() for stem in stems}
+    if len(unnumbered) < len(set(map(str.casefold, stems))) or any(
+        map(_CAMERA_NAME.fullmatch, stems)
+    ):
+        raise DataError(
+            f"{path}: it has no subfolders, so each file's name would be a class: "
+            f"{listing(stems)}. Put each class's files in a subfolder named after the class."
+        )
+    if has_picture_suffix(files[0].name):
+        return [(to_folder_item(file), file.stem) for file in files]
+    return [(line, file.stem) for file in files for line in read_lines(file)]
+
+
+def _open(path: Path) -> File:
+    try:
+        return path if path.is_dir() else zipfile.Path(path)
+    except (OSError, zipfile.BadZipFile) as error:
+        raise DataError(f"{path}: not a zip that can be read ({error}). Zip it again.") from error
+
+
+def _children(folder: File) -> list[File]:
+    try:
+        children: list[File] = list(folder.iterdir())
+    except OSError as error:
+        raise DataError(f"{folder}: cannot be listed ({error.strerror}). Check it.") from error
+    kept = [c for c in children if not c.name.startswith(".") and c.name.lower() not in _LITTER]
+    return sorted(kept, key=lambda child: child.name)
+
+
+def _walk(entry: File, above: tuple[Path, ...] = ()) -> Iterator[File]:
+    if not entry.is_dir():
+        yield entry
+        return
+    if isinstance(entry, Path):
+        if entry.resolve() in above:  # A link back up the tree.
+            return
+        above = (*above, entry.resolve())
+    for child in _children(entry):
+        yield from _walk(child, above)
+
+
+def _usable(path: Path, files: list[File], kind: Kind | None) -> list[File]:
+    pictures = [file for file in files if has_picture_suffix(file.name)]
+    texts = [file for file in files if file.suffix.lower() == ".txt"]
+    usable = texts or pictures if kind == "text" else pictures or texts
+    if not usable:
+        raise DataError(f"{path}: holds no pictures and no .txt files. Check the path.")
+    used = set(map(str, usable))
+    if others := [file.name for file in files if str(file) not in used]:
+        notice(f"{path}: skipped {counted(len(others), 'other file')}: {listing(others, 3)}.")
+    return usable

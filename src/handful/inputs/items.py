@@ -1,0 +1,115 @@
+"""An item is what a model is asked about: a text, a picture or a row of numbers."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from PIL import Image
+
+from handful.errors import DataError
+from handful.feedback import listing
+from handful.inputs.columns import Columns, missing_column, named_column, usual_column
+from handful.inputs.pictures import Picture, has_picture_suffix
+from handful.inputs.tables import Table
+
+Kind = Literal["text", "picture", "numbers"]
+Numbers = tuple[float, ...]
+Item = str | Picture | Numbers
+
+PLURALS = {"text": "texts", "picture": "pictures", "numbers": "rows of numbers"}
+
+
+def kind_of(item: Item | bytes) -> Kind:
+    return "text" if isinstance(item, str) else "numbers" if isinstance(item, tuple) else "picture"
+
+
+def common_kind(source: str, items: Iterable[Item | bytes]) -> Kind | None:
+    kinds = sorted(set(map(kind_of, items)))
+    if len(kinds) > 1:
+        raise DataError(
+            f"{source}: holds both {PLURALS[kinds[0]]} and {PLURALS[kinds[1]]}. "
+            "A model learns one kind; give it one."
+        )
+    return kinds[0] if kinds else None
+
+
+def clean(text: str) -> str:
+    """Return text that can be stored and tokenised: half a surrogate pair becomes "?"."""
+    return text.encode(errors="replace").decode()
+
+
+def to_item(thing: Any, kind: Kind | None, folder: Path = Path()) -> Item:
+    """Return one Python object as an item. A `str` is a path only if `kind` is "picture"."""
+    if isinstance(thing, Picture):
+        return thing
+    if isinstance(thing, Path) or (isinstance(thing, str) and kind == "picture"):
+        return Picture(str(folder / thing), folder / thing)
+    if isinstance(thing, Image.Image):
+        return Picture(getattr(thing, "filename", "") or f"<image {thing.size}>", thing)
+    if isinstance(thing, np.ndarray) and thing.ndim > 1:
+        return Picture(f"<array {thing.shape}>", thing)
+    if isinstance(thing, str):
+        return clean(thing)
+    if thing is None or (kind != "numbers" and thing != thing):
+        return ""
+    try:
+        return tuple(np.asarray(thing, dtype=float).reshape(-1).tolist())
+    except (TypeError, ValueError):
+        raise DataError(
+            f"A {type(thing).__name__} is neither a text nor a picture. "
+            "Give a str, a Path, a Pillow image or an array."
+        ) from None
+
+
+def names_pictures(things: Sequence[Any]) -> bool:
+    """Say whether most of the strings that are not blank end as a picture's name does."""
+    filled = [thing for thing in things if isinstance(thing, str) and thing.strip()]
+    return 2 * sum(map(has_picture_suffix, filled)) > len(filled)
+
+
+def item_columns(
+    table: Table, columns: Columns, kind: Kind | None, taken: Sequence[int | None] = ()
+) -> list[int]:
+    """Return the columns that hold a table's texts or pictures, if any does."""
+    if columns.text:
+        return [named_column(table.name, table.header, name) for name in columns.text]
+
+    def find(role: str) -> list[int]:
+        found = usual_column(table.name, table.header, role, taken)
+        return [] if found is None else [found]
+
+    if kind == "picture":
+        return find("picture") or find("text")
+    return find("subject") + find("text") or find("picture")
+
+
+def table_items(table: Table, chosen: Sequence[int], kind: Kind | None) -> list[Item]:
+    """Return a picture for each row, or its chosen columns joined. A blank row gives ""."""
+    if not chosen:
+        raise missing_column(table.name, table.header, "picture" if kind == "picture" else "text")
+    cells = [row[chosen[0]] for row in table.rows]
+    if any(isinstance(cell, Image.Image | np.ndarray | Path) for cell in cells):
+        return [to_item(cell, "picture", table.folder) for cell in cells]
+    joined = zip(*map(table.texts, chosen), strict=True)
+    texts = [clean("\n".join(filter(None, parts))) for parts in joined]
+    if names_pictures(texts):
+        paths = [text.replace("\\", "/") for text in texts]
+        return [to_item(path, "picture", table.folder) if path else "" for path in paths]
+    return list(texts)
+
+
+def table_numbers(table: Table, column: int) -> list[float]:
+    """Return a column's numbers, with NaN for blank cells."""
+    cells = [cell.replace("−", "-") for cell in table.texts(column)]
+    # "1,234" may be either; only a cell such as "1,5" shows that the comma is the decimal mark.
+    decimal_comma = any(re.fullmatch(r"[-+]?(0,\d+|\d+,(\d\d?|\d{4,}))", cell) for cell in cells)
+    mark = "," if decimal_comma else r"\."
+    for row, cell in enumerate(cells):
+        if cell and not re.fullmatch(rf"[-+]?(\d+({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?", cell):
+            raise DataError(
+                f"{table.place(row)}: {listing([cell[:40]])} under {table.header[column]!r} is not "
+                "a plain number. Write it like 1234.5, with no unit and no thousands separator."
+            )
+    return [float(cell.replace(",", ".") or "nan") for cell in cells]

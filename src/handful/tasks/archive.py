@@ -1,0 +1,139 @@
+"""The model file: one zip of JSON and safetensors. docs/model-file.md describes it."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from handful.errors import HandfulError, ModelError
+from handful.files import replacing
+from handful.inputs.examples import Example
+from handful.inputs.labels import Label
+from handful.inputs.queries import existing
+from handful.tasks.knowledge import Knowledge
+from handful.tasks.memo import Memo
+from handful.tasks.settings import Backend, Settings
+
+VERSION = 1
+_MOST_EXPANSION = 200
+
+
+def write(path: Path, task: str, knowledge: Knowledge, revisions: Mapping[str, str]) -> None:
+    encoder = knowledge.backend.encoder
+    is_own = not isinstance(encoder, str | None)
+    # Nothing says that the object given to `load` will be the same, so its work is not kept.
+    memo = Memo() if is_own else knowledge.memo
+    rows = {space: dict(known) for space, known in list(memo.rows.items()) if known}
+    manifest = {
+        "format": "handful",
+        "version": VERSION,
+        "task": task,
+        "settings": asdict(knowledge.settings),
+        "encoder": {"own": type(encoder).__name__} if is_own else encoder,
+        "revisions": revisions,
+        "added": knowledge.added,
+        "labels": [asdict(label) for label in knowledge.labels],
+    }
+    pictures = {
+        example.fingerprint: np.frombuffer(example.content, np.uint8)
+        for example in knowledge.examples
+        if isinstance(example.content, bytes)
+    }
+    documents = {
+        "model.json": manifest,
+        "examples.json": list(map(_to_record, knowledge.examples)),
+        "cache/keys.json": {space: list(known) for space, known in rows.items()},
+    }
+    tensors = {
+        "pictures": pictures,
+        "cache/rows": {space: np.array(list(known.values())) for space, known in rows.items()},
+        **{f"cache/fit-{key}": state for key, state in list(memo.states.items())},
+    }
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, document in documents.items():
+            archive.writestr(zipfile.ZipInfo(name), json.dumps(document, indent=1))
+        for name, arrays in tensors.items():
+            archive.writestr(zipfile.ZipInfo(f"{name}.safetensors"), save(arrays))
+
+
+def read(path: Path, backend: Backend) -> tuple[str, Knowledge]:
+    """Return the task and the knowledge in a file. The backend's encoder replaces its own."""
+    existing(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(e.file_size for e in archive.infolist()) > _MOST_EXPANSION * path.stat().st_size:
+                raise ValueError("it unpacks to far more than any model does")
+            manifest = json.loads(archive.read("model.json"))
+            if manifest["version"] > VERSION:
+                raise ModelError(
+                    f"{path}: a newer handful wrote this (format {manifest['version']}; this one "
+                    f"reads up to {VERSION}). Upgrade handful."
+                )
+            return manifest["task"], _read_knowledge(archive, manifest, backend)
+    except HandfulError:
+        raise
+    except Exception as error:  # Damage can surface in zipfile, json, safetensors or a record.
+        raise ModelError(
+            f"{path}: not a handful model, or damaged ({error}). "
+            "Restore it from a copy, or make it again with `handful learn`."
+        ) from error
+
+
+def read_manifest(path: Path) -> dict[str, Any]:
+    """Return what a model file says of itself, or nothing if it is not one."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return dict(json.loads(archive.read("model.json")))
+    except (OSError, LookupError, ValueError, zipfile.BadZipFile):
+        return {}
+
+
+def _read_knowledge(archive: zipfile.ZipFile, manifest: Any, backend: Backend) -> Knowledge:
+    if isinstance(manifest["encoder"], dict) and backend.encoder is None:
+        raise ModelError(
+            f"{archive.filename}: it was made with an encoder object "
+            f"({manifest['encoder']['own']}). In Python, pass that again: load(path, encoder=...)."
+        )
+    encoder = manifest["encoder"] if backend.encoder is None else backend.encoder
+    pictures = load(archive.read("pictures.safetensors"))
+    records = json.loads(archive.read("examples.json"))
+    settings = Settings(**manifest["settings"])
+    return Knowledge(
+        replace(settings, features=tuple(settings.features)),
+        replace(backend, encoder=encoder, pins=manifest["revisions"]),
+        tuple(_from_record(record, pictures) for record in records),
+        tuple(Label(**label) for label in manifest["labels"]),
+        manifest["added"],
+        _read_memo(archive),
+    )
+
+
+def _read_memo(archive: zipfile.ZipFile) -> Memo:
+    keys = json.loads(archive.read("cache/keys.json"))
+    rows = load(archive.read("cache/rows.safetensors"))
+    return Memo(
+        {space: dict(zip(keys[space], rows[space], strict=True)) for space in keys},
+        {
+            Path(name).stem.removeprefix("fit-"): load(archive.read(name))
+            for name in archive.namelist()
+            if name.startswith("cache/fit-")
+        },
+    )
+
+
+def _to_record(example: Example) -> dict[str, Any]:
+    record = {name: value for name, value in asdict(example).items() if value or name == "value"}
+    if isinstance(example.content, bytes):
+        del record["content"]
+    return {name: value for name, value in record.items() if value is not None}
+
+
+def _from_record(record: dict[str, Any], pictures: Mapping[str, np.ndarray]) -> Example:
+    if "content" not in record:
+        record["content"] = pictures[record["fingerprint"]].tobytes()
+    return Example(**{k: tuple(v) if isinstance(v, list) else v for k, v in record.items()})

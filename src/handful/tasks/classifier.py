@@ -1,0 +1,220 @@
+"""The Classifier."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from handful.core.rejection import DEFAULT_RATE
+from handful.core.selection import choose_to_label
+from handful.errors import DataError
+from handful.feedback import counted, listing, notice
+from handful.inputs.columns import Columns
+from handful.inputs.examples import Example, read_examples, to_example
+from handful.inputs.labels import Label, announce_merges, fold, read_labels
+from handful.inputs.queries import Input
+from handful.models.encoders import Encoder
+from handful.tasks.classifying import Classifying
+from handful.tasks.knowledge import Knowledge
+from handful.tasks.learner import (
+    ColumnNames,
+    Learner,
+    columns_named,
+    with_examples,
+    without_examples,
+)
+from handful.tasks.results import Prediction
+from handful.tasks.settings import Backend, Settings
+
+
+class Classifier(Learner[Prediction]):
+    """Sorts texts or pictures into classes known by name, by one example or by many.
+
+    Args:
+        examples: a folder or zip with a subfolder a class, a table, a data frame,
+            `{label: items}` or `(items, labels)`.
+        labels: names, `{name: description}`, `{name: {attribute: value}}`, or a table of these.
+        kind: "text" or "picture", where no example says which.
+        preset: "default", or "fast" for smaller networks.
+        encoder: in place of the preset's: a catalogue name, a Hugging Face name, a folder, or
+            an object with `encode(items)`.
+        rule: "auto" is ridge, with the pair model where it helps. The others are "ridge",
+            "nearest", "matching", "prototypes" and "pair".
+        multi_label: whether an input may have several labels, or none.
+        unknown_rate: the share of in-class inputs that may be lost as unknown; 0 turns it off.
+        threshold: the familiarity below which to answer unknown, in place of a rate.
+        other: a catch-all class for unknown inputs. Its name is no evidence.
+        text_column, label_column: for a table whose columns have unusual names.
+        group: a table's column, such as a site, whose rows are left out together in estimates.
+        device: "auto", "cpu" or "cuda".
+    """
+
+    task = "classify"
+    fitted: Classifying
+    _fit = staticmethod(Classifying)
+
+    def __init__(
+        self,
+        examples: Any = None,
+        labels: Any = None,
+        *,
+        kind: Literal["text", "picture"] | None = None,
+        preset: str = "default",
+        encoder: str | os.PathLike[str] | Encoder | None = None,
+        rule: str = "auto",
+        multi_label: bool = False,
+        unknown_rate: float = DEFAULT_RATE,
+        threshold: float | None = None,
+        other: str | None = None,
+        text_column: ColumnNames = None,
+        label_column: str | None = None,
+        group: str | None = None,
+        device: str = "auto",
+    ) -> None:
+        settings = Settings(kind, preset, rule, multi_label, unknown_rate, threshold, other)
+        self.fitted = Classifying(Knowledge(settings, Backend.of(encoder, device)))
+        columns = columns_named(text_column, label_column, group)
+        self._edit(lambda known: replace(_taught(known, examples, labels, columns), added=False))
+
+    def __repr__(self) -> str:
+        sizes = counted(len(self.labels), "class"), counted(len(self.examples), "example")
+        return f"<Classifier of {sizes[0]} from {sizes[1]}>"
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.fitted.knowledge.spellings.values())
+
+    def add(
+        self,
+        source: Any = None,
+        items: Any = None,
+        *,
+        labels: Any = None,
+        text_column: ColumnNames = None,
+        label_column: str | None = None,
+        group: str | None = None,
+    ) -> None:
+        """Learn more: `add(label, items)`, `add(examples)` or `add(labels=...)`.
+
+        The model then equals one learned from all of its examples at once.
+        """
+        if items is not None:
+            source = {tuple(source) if isinstance(source, list | set) else source: items}
+        columns = columns_named(text_column, label_column, group)
+        self._edit(lambda known: _taught(known, source, labels, columns))
+
+    def remove(self, label: str | None = None, *, example: str | Iterable[str] = ()) -> None:
+        """Forget a class with its examples, or examples by their ids."""
+
+        def change(known: Knowledge) -> Knowledge:
+            known = without_examples(known, example)
+            return known if label is None else _without_class(known, label)
+
+        if label is None and not example:
+            raise DataError("Say what to remove: a label, or an example's id.")
+        self._edit(change)
+
+    def suggest(
+        self, inputs: Any, count: int = 10, *, text_column: ColumnNames = None
+    ) -> list[Prediction]:
+        """Return predictions for the inputs whose labels would teach the most, best first."""
+        return self.predict(self.worth_labelling(inputs, count, text_column=text_column))
+
+    def worth_labelling(
+        self, inputs: Any, count: int, *, text_column: ColumnNames = None
+    ) -> list[Input]:
+        """Return the inputs behind `suggest`, with their files or table rows."""
+        if count < 1:
+            raise DataError(f"Cannot suggest {count} inputs. Ask for at least one.")
+        fitted, sources, vectors = self.fitted, [], []
+        kind = fitted.knowledge.kind
+        for found, chunk in self._chunks(fitted.knowledge, inputs, text_column):
+            if readable := [each for each in chunk if not each.error]:
+                if found != (kind := kind or found):
+                    raise DataError("The inputs mix texts and pictures. Give one kind at a time.")
+                sources += [each.source for each in readable]
+                vectors.append(fitted.home(kind).encoder.encode([e.content for e in readable]))
+            for each in chunk:
+                if each.error:
+                    notice(f"Skipped: {each.error}")
+        if not sources or not kind:
+            return []
+        panel = fitted.home(kind)
+        chosen = choose_to_label(panel.judge, panel.lesson, np.concatenate(vectors), count)
+        return [sources[row] for row in chosen]
+
+    def distil(self, inputs: Any, *, text_column: ColumnNames = None) -> "Classifier":
+        """Label these inputs, and return a model that has learned them and needs no pair model."""
+        known = self.fitted.knowledge
+        told = {example.fingerprint for example in known.examples}
+        guesses, skipped = {}, 0
+        for source, result in self.answers(inputs, text_column=text_column):
+            if result.error or result.unknown:
+                skipped += 1
+                continue
+            given = (str(result.best),) if result.labels is None else result.labels
+            guess = replace(to_example(source.item, given), guessed=True)
+            if guess.fingerprint not in told:
+                guesses[guess.fingerprint] = guess
+        if not guesses:
+            raise DataError(
+                "There is nothing new and known among the inputs. Give unlabelled ones."
+            )
+        if skipped:
+            notice(f"Left out {counted(skipped, 'input')}: unknown or unreadable.")
+        student = self.from_knowledge(
+            replace(known, settings=replace(known.settings, rule="ridge"))
+        )
+        student._edit(lambda each: each.edited([*known.examples, *guesses.values()], known.labels))
+        return student
+
+    def info(self) -> dict[str, Any]:
+        knowledge = self.fitted.knowledge
+        shown = ("rule", "multi_label", "unknown_rate", "threshold", "other")
+        return {
+            **super().info(),
+            **{name: getattr(knowledge.settings, name) for name in shown},
+            "classes": {name: knowledge.counts[name] for name in self.labels},
+        }
+
+
+def _taught(known: Knowledge, source: Any, labels: Any, columns: Columns) -> Knowledge:
+    declared = [] if labels is None else read_labels(labels)
+    if isinstance(source, Mapping):  # A class with an empty list has a name alone.
+        bare = [key for key, items in source.items() if isinstance(items, Sized) and not len(items)]
+        declared += read_labels(bare)
+        source = {key: items for key, items in source.items() if key not in bare} or None
+    examples: Sequence[Example] = []
+    if source is not None:
+        examples = read_examples(source, columns, known.kind, known.settings.multi_label)
+    if any(isinstance(example.content, tuple) for example in examples):
+        raise DataError("A classifier learns texts or pictures, not rows of numbers.")
+
+    new = {name for example in examples for name in example.labels} | {x.name for x in declared}
+    announce_merges({*known.spellings.values(), *new}, new)
+    merged: dict[str, Label] = {}
+    for label in [*known.labels, *sorted(declared, key=repr)]:
+        old = merged.get(fold(label.name), label)
+        merged[fold(label.name)] = Label(
+            min(old.name, label.name),
+            label.description or old.description,
+            dict(sorted((label.attributes or old.attributes).items())),
+        )
+    return with_examples(replace(known, labels=tuple(merged.values())), examples)
+
+
+def _without_class(known: Knowledge, label: str) -> Knowledge:
+    gone = fold(str(label))
+    if gone not in known.spellings:
+        found = listing(known.spellings.values())
+        raise DataError(f"The model has no class {label!r}. Its classes are {found}.")
+    examples = []
+    for example in known.examples:
+        rest = tuple(name for name in example.labels if fold(name) != gone)
+        if rest or not example.labels:
+            examples.append(replace(example, labels=rest))
+    if known.other and fold(known.other) == gone:
+        known = replace(known, settings=replace(known.settings, other=None))
+    return known.edited(examples, [each for each in known.labels if fold(each.name) != gone])

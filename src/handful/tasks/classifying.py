@@ -1,0 +1,205 @@
+"""A classifier's knowledge, fitted for each encoder that its inputs call for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from handful import __version__
+from handful.core.arrays import Array
+from handful.core.constants import Constants
+from handful.core.evidence import Lesson
+from handful.core.judge import AskPairs, Judge, Verdicts, fit_judge
+from handful.errors import DataError, ModelError
+from handful.feedback import notice
+from handful.files import digest
+from handful.inputs.items import Kind
+from handful.models import pair
+from handful.models.catalogue import PAIR_MODEL, Reader
+from handful.models.encoders import OwnEncoder, PretrainedEncoder
+from handful.tasks import names
+from handful.tasks.knowledge import Knowledge
+from handful.tasks.learner import Fitted
+from handful.tasks.results import Neighbour, Prediction
+from handful.tasks.streaming import Opened
+
+FIT_VERSION = 1
+"""Raise this when a change to the core makes a stored fit differ from a fresh one."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One encoder, with the lesson as it sees it and the judge fitted on that."""
+
+    knowledge: Knowledge
+    encoder: PretrainedEncoder | OwnEncoder
+    constants: Constants
+    lesson: Lesson
+    phrases: list[list[str]]
+
+    @cached_property
+    def judge(self) -> Judge:
+        knowledge = self.knowledge
+        key = digest(
+            (__version__, FIT_VERSION, self.encoder.key, self.constants, PAIR_MODEL, pair.CLAIM),
+            (self.lesson.rule, self.lesson.multi_label, self.phrases, knowledge.classes),
+            [example.id for example in knowledge.examples],
+        )
+        ask = self.ask_of_examples(np.arange(len(knowledge.examples)))
+        return knowledge.memo.state(key, Judge, lambda: fit_judge(self.lesson, self.constants, ask))
+
+    @cached_property
+    def threshold(self) -> float:
+        settings = self.knowledge.settings
+        if settings.threshold is not None:
+            return settings.threshold
+        return self.judge.rejection.threshold(settings.unknown_rate)
+
+    def decide(self, contents: Sequence[Any]) -> Verdicts:
+        def ask(wanted: Array) -> Array:
+            rows, columns = np.nonzero(wanted)
+            return _scattered(wanted, self._odds([contents[row] for row in rows], columns))
+
+        return self.judge.decide(self.lesson, self.encoder.encode(contents), ask)
+
+    def ask_of_examples(self, subset: Array) -> AskPairs:
+        """Return what asks the pair model about these examples, remembering its answers."""
+        knowledge = self.knowledge
+        claims = list(map(names.memo_key, knowledge.classes, self.phrases))
+
+        def ask(wanted: Array) -> Array:
+            rows, columns = np.nonzero(wanted)
+            examples = [knowledge.examples[row] for row in subset[rows]]
+            keys = [f"{e.fingerprint}:{claims[c]}" for e, c in zip(examples, columns, strict=True)]
+            odds = knowledge.memo.recall(
+                digest(PAIR_MODEL, pair.CLAIM),
+                keys,
+                lambda new: self._odds([examples[i].content for i in new], columns[new]),
+            )
+            return _scattered(wanted, odds)
+
+        return ask
+
+    def _odds(self, texts: Sequence[Any], columns: Array) -> Array:
+        said = [": ".join(self.phrases[column]) for column in columns]
+        return pair.log_odds(texts, said, self.knowledge.backend.device)
+
+
+def _scattered(wanted: Array, values: Array) -> Array:
+    table = np.zeros(wanted.shape)
+    table[wanted] = values
+    return table
+
+
+def make_panel(knowledge: Knowledge, reader: Reader) -> Panel:
+    settings, classes = knowledge.settings, knowledge.classes
+    if not classes:
+        raise DataError("The model has no classes. Give it labels or examples.")
+    encoder = knowledge.backend.open(settings.preset, reader)
+    if settings.rule == "pair" and encoder.kind != "text":
+        raise DataError("The rule 'pair' reads texts, not pictures. Use the default rule.")
+    phrases, vectors = names.phrases_for(knowledge), knowledge.vectors(encoder)
+    name_vectors = names.name_vectors(knowledge, phrases, encoder)
+    width = vectors.shape[1] if name_vectors is None else name_vectors.shape[1]
+
+    columns = {label.name: i for i, label in enumerate(classes)}
+    members = np.zeros((len(vectors), len(classes)), bool)
+    for row, example in enumerate(knowledge.examples):
+        members[row, [columns[name] for name in knowledge.labels_of(example)]] = True
+    wants_pairs = (
+        encoder.kind == "text" and knowledge.backend.encoder is None and settings.preset != "fast"
+    )
+    lesson = Lesson(
+        vectors.reshape(-1, width),
+        members,
+        knowledge.groups,
+        np.zeros((len(classes), width), np.float32) if name_vectors is None else name_vectors,
+        names.attribute_table(classes)[1],
+        settings.multi_label,
+        "ridge" if settings.rule == "auto" and not wants_pairs else settings.rule,
+    )
+    constants = knowledge.backend.constants(settings.preset, reader)
+    return Panel(knowledge, encoder, constants, lesson, phrases)
+
+
+class Classifying(Fitted[Prediction]):
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.knowledge = knowledge
+        self._panels: dict[Reader, Panel] = {}
+        self._unavailable: set[Reader] = set()
+        self._names = [label.name for label in knowledge.classes]
+
+    def panel(self, reader: Reader) -> Panel:
+        if reader not in self._panels:
+            self._panels[reader] = make_panel(self.knowledge, reader)
+        return self._panels[reader]
+
+    def home(self, kind: Kind) -> Panel:
+        return self.panel(self.knowledge.home_reader(kind))
+
+    def prepare(self) -> None:
+        if self.knowledge.kind and self.knowledge.classes:
+            self.home(self.knowledge.kind).judge  # noqa: B018  Reading it fits it.
+
+    def revisions(self) -> dict[str, str]:
+        revisions = {}
+        for panel in list(self._panels.values()):
+            revisions |= panel.encoder.revisions
+            if panel.judge.pair:
+                revisions[PAIR_MODEL.repo] = PAIR_MODEL.revision
+        return revisions or dict(self.knowledge.backend.pins)
+
+    def failure(self, shown: str, error: str) -> Prediction:
+        labels = () if self.knowledge.settings.multi_label else None
+        return Prediction(shown, labels=labels, error=error)
+
+    def answer(self, kind: Kind, chunk: list[Opened]) -> list[Prediction]:
+        routes = self.knowledge.readers([each.content for each in chunk], kind)
+        results = {}
+        for route in dict.fromkeys(routes):
+            rows = [row for row, each in enumerate(routes) if each == route]
+            panel, is_readable = self._panel_for(kind, *route)
+            verdicts = panel.decide([chunk[row].content for row in rows])
+            for at, row in enumerate(rows):
+                shown = chunk[row].source.shown
+                results[row] = self._predict(panel, verdicts, at, shown, is_readable)
+        return [results[row] for row in range(len(chunk))]
+
+    def _panel_for(self, kind: Kind, reader: Reader, is_readable: bool) -> tuple[Panel, bool]:
+        """Offline, one foreign text is unknown; it does not stop the run."""
+        if reader != self.knowledge.home_reader(kind) and reader not in self._unavailable:
+            try:
+                self.panel(reader)
+            except ModelError as error:
+                notice(f"Texts in other languages will be unknown. {error}")
+                self._unavailable.add(reader)
+        if reader in self._unavailable:
+            return self.home(kind), False
+        return self.panel(reader), is_readable
+
+    def _predict(
+        self, panel: Panel, verdicts: Verdicts, row: int, shown: str, is_readable: bool
+    ) -> Prediction:
+        knowledge, chances = self.knowledge, verdicts.chances[row]
+        best = self._names[chances.argmax()]
+        familiarity = float(verdicts.familiarity[row]) if is_readable else 0.0
+        unknown = familiarity < panel.threshold
+        label, labels = knowledge.other if unknown else best, None
+        if knowledge.settings.multi_label:
+            given = [c for c in np.argsort(-chances) if chances[c] >= panel.judge.label_cut]
+            labels = tuple(self._names[c] for c in given if not unknown)
+            labels = labels or ((knowledge.other,) if knowledge.other else ())
+            label = labels[0] if labels else None
+        nearest = tuple(
+            Neighbour(knowledge.examples[i].id, knowledge.examples[i].shown, best, similarity)
+            for i, similarity in zip(
+                verdicts.nearest[row], verdicts.similarities[row].tolist(), strict=True
+            )
+            if i >= 0
+        )
+        scores = dict(zip(self._names, chances.tolist(), strict=True))
+        return Prediction(
+            shown, label, best, scores[best], familiarity, labels, unknown, None, scores, nearest
+        )

@@ -1,0 +1,146 @@
+"""All that a model has been taught, in a form that does not depend on the order of teaching."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from handful.core.arrays import Array
+from handful.errors import DataError
+from handful.feedback import counted, notice, progress
+from handful.files import digest
+from handful.inputs.examples import Example
+from handful.inputs.items import PLURALS, Kind, common_kind
+from handful.inputs.labels import Label, fold, merge_spellings
+from handful.inputs.pictures import Picture
+from handful.models import hub
+from handful.models.catalogue import CATALOGUE, Reader
+from handful.models.encoders import OwnEncoder, PretrainedEncoder
+from handful.models.languages import MULTILINGUAL, language_of
+from handful.tasks.memo import Memo
+from handful.tasks.settings import Backend, Settings
+from handful.tasks.streaming import CHUNK
+
+# One stray foreign example among many should not cost the rest their better encoder.
+_FOREIGN_SHARE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """Immutable: an edit makes a new one."""
+
+    settings: Settings
+    backend: Backend
+    examples: tuple[Example, ...] = ()
+    """Sorted by id, which is a hash, so any first few are a fair sample."""
+    labels: tuple[Label, ...] = ()
+    added: bool = False
+    """Whether examples were added after learning, and so may exist nowhere else."""
+    memo: Memo = field(default_factory=Memo)
+
+    def edited(self, examples: Iterable[Example], labels: Iterable[Label] = ()) -> "Knowledge":
+        """Return knowledge of exactly these examples and labels."""
+        ordered = sorted(examples, key=lambda e: (e.id, e.guessed, e.labels, e.file), reverse=True)
+        distinct = tuple(reversed({example.id: example for example in ordered}.values()))
+        if len(distinct) < len(ordered):
+            notice(f"Left out {counted(len(ordered) - len(distinct), 'exact repeat')}.")
+        kind = common_kind("The model with these examples", (e.content for e in distinct))
+        if kind and self.settings.kind not in (None, kind):
+            raise DataError(
+                f"The examples are {PLURALS[kind]}, but the model is for "
+                f"{PLURALS[str(self.settings.kind)]}. Give it those, or change its kind."
+            )
+        new = replace(self, examples=distinct, labels=tuple(sorted(labels, key=lambda x: x.name)))
+        alive = {example.fingerprint for example in distinct} | set(map(digest, new.classes))
+        return replace(new, memo=self.memo.after_edit(alive))
+
+    @cached_property
+    def kind(self) -> Kind | None:
+        return self.settings.kind or common_kind("", (e.content for e in self.examples[:1]))
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        """Each folded label's spelling."""
+        names = [name for example in self.examples for name in example.labels]
+        other = [self.settings.other.strip()] if self.settings.other else []
+        written = merge_spellings([*names, *(label.name for label in self.labels)])
+        return merge_spellings(other) | written
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """The number of examples by class."""
+        return Counter(name for example in self.examples for name in self.labels_of(example))
+
+    @cached_property
+    def other(self) -> str | None:
+        return self.spellings[fold(self.settings.other)] if self.settings.other else None
+
+    @cached_property
+    def classes(self) -> list[Label]:
+        """The classes to choose from. A catch-all without examples is only a name for unknown."""
+        about = {fold(label.name): label for label in self.labels}
+        return [
+            replace(about.get(folded, Label(name)), name=name)
+            for folded, name in sorted(self.spellings.items())
+            if name != self.other or self.counts[name]
+        ]
+
+    def labels_of(self, example: Example) -> list[str]:
+        return sorted({self.spellings[fold(name)] for name in example.labels})
+
+    @cached_property
+    def groups(self) -> Array:
+        """A number for each example's group. One without a group is a group of its own."""
+        names = [example.group or f"\0{example.fingerprint}" for example in self.examples]
+        numbers = {name: i for i, name in enumerate(dict.fromkeys(names))}
+        return np.array([numbers[name] for name in names], dtype=int)
+
+    def vectors(self, encoder: PretrainedEncoder | OwnEncoder) -> Array:
+        def encode(rows: list[int]) -> Array:
+            parts, step = [], CHUNK[encoder.kind]
+            with progress("Learning", len(rows)) as advance:
+                for start in range(0, len(rows), step):
+                    items = [self.examples[row].item for row in rows[start : start + step]]
+                    parts.append(
+                        encoder.encode([i.open() if isinstance(i, Picture) else i for i in items])
+                    )
+                    advance(len(items))
+            return np.concatenate(parts)
+
+        return self.memo.recall(encoder.key, [e.fingerprint for e in self.examples], encode)
+
+    @cached_property
+    def _languages(self) -> Counter[str | None]:
+        texts = [example.content for example in self.examples if isinstance(example.content, str)]
+        names = " ".join(f"{label.name} {label.description}" for label in self.classes)
+        return Counter(map(language_of, texts or [names]))
+
+    def home_reader(self, kind: Kind) -> Reader:
+        """Return what the examples call for."""
+        if kind == "picture":
+            has_bare_name = any(not self.counts[label.name] for label in self.classes)
+            return "named picture" if has_bare_name else "picture"
+        foreign = sum(n for code, n in self._languages.items() if code not in ("en", "", None))
+        return "multilingual" if foreign > _FOREIGN_SHARE * self._languages.total() else "english"
+
+    def readers(self, items: Sequence[object], kind: Kind) -> list[tuple[Reader, bool]]:
+        """Return for each item what to read it with, and whether that can read it."""
+        home, known = self.home_reader(kind), self._known_languages
+        if kind != "text" or not known:
+            return [(home, True)] * len(items)
+        foreign = "multilingual" if self.backend.encoder is None else home
+        return [
+            (foreign if code in known - {"en"} else home, code in {*known, None, *self._languages})
+            for code in map(language_of, map(str, items))
+        ]
+
+    @cached_property
+    def _known_languages(self) -> frozenset[str]:
+        """The languages that the encoders read; none where that is not known."""
+        encoder = self.backend.encoder
+        network = hub.in_catalogue(encoder) if isinstance(encoder, str) else None
+        if encoder is None or network == CATALOGUE["multilingual"]:
+            return MULTILINGUAL
+        return frozenset(["en"] if network else [])

@@ -1,0 +1,66 @@
+"""What a model answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """An example behind an answer."""
+
+    id: str
+    """What `remove` takes."""
+    input: str
+    label: str | float
+    similarity: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    input: str
+    label: str | None = None
+    """The answer, or None for unknown. With a catch-all class, unknown inputs get that."""
+    best: str | None = None
+    """The likeliest class, even for an unknown input."""
+    confidence: float | None = None
+    """The chance that `best` is right, if the input is of a known class."""
+    familiarity: float | None = None
+    """From 0 to 1: how like the classes the input is. The threshold for unknown cuts this."""
+    labels: tuple[str, ...] | None = None
+    """For a multi-label model, every label that applies, likeliest first."""
+    unknown: bool = False
+    error: str | None = None
+    """Why the input could not be read, in a run of many."""
+    scores: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """The chance of each class."""
+    nearest: tuple[Neighbour, ...] = field(default=(), repr=False)
+    """The examples of `best` that are most like the input."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields that the command prints as JSON."""
+        names = ["input", "label", "best", "confidence", "familiarity"]
+        return _fields(self, names + [name for name in ("labels", "error") if _has(self, name)])
+
+
+@dataclass(frozen=True)
+class Estimate:
+    input: str
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    """Nine times in ten, the true value lies between `low` and `high`."""
+    error: str | None = None
+    nearest: tuple[Neighbour, ...] = field(default=(), repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields that the command prints as JSON."""
+        return _fields(self, ["input", "value", "low", "high"] + ["error"] * _has(self, "error"))
+
+
+def _has(result: object, name: str) -> bool:
+    return getattr(result, name) is not None
+
+
+def _fields(result: object, names: list[str]) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in names}
