@@ -1,4 +1,4 @@
-"""Accuracy with defaults: by shots, on uneven classes, on altered pictures and with several labels."""
+"""Accuracy: by shots, on uneven classes, on altered pictures and with several labels."""
 
 import random
 
@@ -141,9 +141,7 @@ def altered_pictures():
     shop = score(
         learn("grocery", data.pictures("grocery", "grocery_iconic")), data.pictures("grocery")
     )
-    print(
-        f"\nCatalogue pictures to shop photos: {shop.accuracy:.1f}% right, {shop.lost:.0f}% unknown."
-    )
+    print(f"\nCatalogue to shop photos: {shop.accuracy:.1f}% right, {shop.lost:.0f}% unknown.")
 
 
 def multi_label():

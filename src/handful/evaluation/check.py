@@ -70,22 +70,18 @@ class Report:
     curve: list[Point] = field(default_factory=list)
     advice: str = ""
     notes: list[str] = field(default_factory=list)
+    samples: dict[str, Example] = field(default_factory=dict, repr=False)
+    """One example of each class, to show on the page."""
 
     def to_dict(self) -> dict[str, Any]:
-        def brief(example: Example) -> dict[str, Any]:
-            return {"id": example.id, "input": example.shown, "labels": list(example.labels)}
-
-        return asdict(replace(self, suspects=[], repeats=[])) | {
-            "suspects": [
-                {
-                    **brief(each.example),
-                    "looks_like": each.looks_like,
-                    "confidence": each.confidence,
-                }
-                for each in self.suspects
-            ],
-            "repeats": [list(map(brief, copies)) for copies in self.repeats],
-        }
+        suspects = [
+            {**each.example.to_dict(), "looks_like": each.looks_like, "confidence": each.confidence}
+            for each in self.suspects
+        ]
+        repeats = [[example.to_dict() for example in copies] for copies in self.repeats]
+        fields = asdict(replace(self, suspects=[], repeats=[], samples={}))
+        del fields["samples"]
+        return fields | {"suspects": suspects, "repeats": repeats}
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report as one page that needs no other file."""
@@ -109,10 +105,14 @@ def check(
     known = fitted.knowledge
     if on is not None:
         columns = columns_named(text_column, label_column)
-        return _check_on(model, read_examples(on, columns, known.kind, known.settings.multi_label))
-    if known.examples and known.kind:
-        return _check_held_out(fitted.home(known.kind))
-    return _unknowable(known, "the model has no examples")
+        report = _check_on(
+            model, read_examples(on, columns, known.kind, known.settings.multi_label)
+        )
+    elif known.examples and known.kind:
+        report = _check_held_out(fitted.home(known.kind))
+    else:
+        report = _unknowable(known, "the model has no examples")
+    return replace(report, samples={name: e for e in known.examples for name in known.labels_of(e)})
 
 
 def _check_held_out(panel: Panel) -> Report:
@@ -182,7 +182,7 @@ def _check_on(model: Classifier, given: list[Example]) -> Report:
     if strangers:
         caught = np.mean([result.unknown for result in strangers])
         notes.append(
-            f"Of {counted(len(strangers), 'item')} of other classes, {caught:.0%} were called unknown."
+            f"Of {counted(len(strangers), 'item')} of other classes, {caught:.0%} were unknown."
         )
     return replace(report, notes=notes)
 
@@ -199,7 +199,10 @@ def _scored(
     names = [label.name for label in known.classes]
     truth = np.array([np.isin(names, known.labels_of(example)) for example in examples])
     low, high = metrics.interval(accuracy, trials)
-    summary = f"Expect {accuracy:.0%} right ({low:.0%} to {high:.0%}, a 90% interval), from {counted(len(examples), noun)}."
+    summary = (
+        f"Expect {accuracy:.0%} right ({low:.0%} to {high:.0%}, a 90% interval), "
+        f"from {counted(len(examples), noun)}."
+    )
     micro_f1 = float(metrics.f1(given, truth)) if known.settings.multi_label else None
     if micro_f1 is not None:
         summary += f" That is the whole set of labels; label by label, F1 is {micro_f1:.0%}."
@@ -234,7 +237,7 @@ def _unknowable(known: Knowledge, cause: str) -> Report:
     return Report(
         f"Accuracy cannot be known: {cause}.",
         classes=[ClassScore(c.name, known.counts[c.name], 0, None) for c in known.classes],
-        advice="Add examples until two or more classes have two or more, or check on labelled data.",
+        advice="Give each of two classes two distinct examples, or check on labelled data.",
     )
 
 

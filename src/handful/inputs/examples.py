@@ -64,6 +64,10 @@ class Example:
         """The text, the picture's name or the numbers."""
         return self.file if isinstance(self.content, bytes) else str(self.content)
 
+    def to_dict(self) -> dict[str, Any]:
+        answer = {"labels": list(self.labels)} if self.value is None else {"value": self.value}
+        return {"id": self.id, "input": self.shown, **answer}
+
 
 def read_examples(
     source: Any, columns: Columns, kind: Kind | None, multi_label: bool

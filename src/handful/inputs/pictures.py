@@ -36,7 +36,7 @@ class Picture:
             return _reduce(_to_rgb(ImageOps.exif_transpose(self._decode())))
         except UnidentifiedImageError as error:
             raise DataError(
-                f"{self.name}: not a picture that can be read. Save it as JPEG or PNG, or remove it."
+                f"{self.name}: not a readable picture. Save it as JPEG or PNG, or remove it."
             ) from error
         except Exception as error:  # Damaged files raise almost anything from within decoders.
             cause = getattr(error, "strerror", None) or error

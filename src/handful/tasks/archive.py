@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from handful.errors import HandfulError, ModelError
+from handful.feedback import counted
 from handful.files import replacing
 from handful.inputs.examples import Example
 from handful.inputs.labels import Label
@@ -84,13 +85,22 @@ def read(path: Path, backend: Backend) -> tuple[str, Knowledge]:
         ) from error
 
 
-def read_manifest(path: Path) -> dict[str, Any]:
-    """Return what a model file says of itself, or nothing if it is not one."""
+def loss_from_replacing(path: Path, examples: Iterable[Example]) -> str | None:
+    """Return what would be lost if a model of these examples took a file's place."""
+    if not path.is_file() or not path.stat().st_size:
+        return None
     try:
         with zipfile.ZipFile(path) as archive:
-            return dict(json.loads(archive.read("model.json")))
-    except (OSError, LookupError, ValueError, zipfile.BadZipFile):
-        return {}
+            was_added_to = json.loads(archive.read("model.json"))["added"]
+            held = {record["fingerprint"] for record in json.loads(archive.read("examples.json"))}
+    except (LookupError, ValueError, zipfile.BadZipFile):
+        return "this file exists, and is not a model that can be read"
+    lost = held - {example.fingerprint for example in examples}
+    if was_added_to and lost:
+        return (
+            f"this model was added to, and holds {counted(len(lost), 'example')} that would be lost"
+        )
+    return None
 
 
 def _read_knowledge(archive: zipfile.ZipFile, manifest: Any, backend: Backend) -> Knowledge:
@@ -136,4 +146,5 @@ def _to_record(example: Example) -> dict[str, Any]:
 def _from_record(record: dict[str, Any], pictures: Mapping[str, np.ndarray]) -> Example:
     if "content" not in record:
         record["content"] = pictures[record["fingerprint"]].tobytes()
-    return Example(**{k: tuple(v) if isinstance(v, list) else v for k, v in record.items()})
+    record |= {name: tuple(value) for name, value in record.items() if isinstance(value, list)}
+    return Example(**record)

@@ -130,7 +130,7 @@ class Classifier(Learner[Prediction]):
             raise DataError(f"Cannot suggest {count} inputs. Ask for at least one.")
         fitted, sources, vectors = self.fitted, [], []
         kind = fitted.knowledge.kind
-        for found, chunk in self._chunks(fitted.knowledge, inputs, text_column):
+        for found, chunk in self._chunks(inputs, text_column):
             if readable := [each for each in chunk if not each.error]:
                 if found != (kind := kind or found):
                     raise DataError("The inputs mix texts and pictures. Give one kind at a time.")

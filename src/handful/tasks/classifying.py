@@ -60,7 +60,7 @@ class Panel:
     def decide(self, contents: Sequence[Any]) -> Verdicts:
         def ask(wanted: Array) -> Array:
             rows, columns = np.nonzero(wanted)
-            return _scattered(wanted, self._odds([contents[row] for row in rows], columns))
+            return _scattered(wanted, self._odds([contents[row] for row in rows.tolist()], columns))
 
         return self.judge.decide(self.lesson, self.encoder.encode(contents), ask)
 
@@ -144,7 +144,7 @@ class Classifying(Fitted[Prediction]):
             self.home(self.knowledge.kind).judge  # noqa: B018  Reading it fits it.
 
     def revisions(self) -> dict[str, str]:
-        revisions = {}
+        revisions: dict[str, str] = {}
         for panel in list(self._panels.values()):
             revisions |= panel.encoder.revisions
             if panel.judge.pair:

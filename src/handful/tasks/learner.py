@@ -92,12 +92,17 @@ class Learner(ABC, Generic[Result]):
     ) -> Iterator[tuple[Input, Result]]:
         """Yield each input, with its file or table row, beside its result."""
         fitted = self.fitted
-        for kind, chunk in self._chunks(fitted.knowledge, inputs, text_column):
+        for kind, chunk in self._chunks(inputs, text_column):
             readable = [each for each in chunk if not each.error]
             results = iter(fitted.answer(kind, readable) if readable else [])
             for each in chunk:
                 failed = each.error and fitted.failure(each.source.shown, each.error)
                 yield each.source, failed or next(results)
+
+    def read(self, inputs: Any, *, text_column: ColumnNames = None) -> Iterator[Input]:
+        """Yield the inputs as this model takes them."""
+        features = self.fitted.knowledge.settings.features
+        return read_inputs(inputs, columns_named(text_column), self.kind, features)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, with its examples, to one file. A failure leaves the old file whole."""
@@ -117,18 +122,14 @@ class Learner(ABC, Generic[Result]):
             "revisions": self.fitted.revisions(),
         }
 
-    @staticmethod
-    def _chunks(
-        knowledge: Knowledge, inputs: Any, text_column: ColumnNames
-    ) -> Iterator[tuple[Kind, list[Opened]]]:
-        kind, features = knowledge.kind, knowledge.settings.features
-        found: Iterable[Input] = read_inputs(inputs, columns_named(text_column), kind, features)
+    def _chunks(self, inputs: Any, text_column: ColumnNames) -> Iterator[tuple[Kind, list[Opened]]]:
+        found: Iterable[Input] = self.read(inputs, text_column=text_column)
         total = None
         if not isinstance(inputs, Iterator):
             found = list(found)
             total = len(found)
         with progress("Answering", total) as advance:
-            for found_kind, chunk in opened_chunks(found, kind):
+            for found_kind, chunk in opened_chunks(found, self.kind):
                 yield found_kind, chunk
                 advance(len(chunk))
 

@@ -30,7 +30,7 @@ def opened_chunks(
 ) -> Iterator[tuple[Kind, list[Opened]]]:
     """Yield the inputs in order, in chunks of one kind. `kind` is all that the model takes."""
     for found, run in groupby(inputs, lambda each: _kind_for(each, kind)):
-        chunks = iter(lambda: list(islice(run, CHUNK[found])), [])  # noqa: B023, B031
+        chunks = iter(lambda: list(islice(run, CHUNK[found])), [])  # noqa: B023
         if found != "picture":
             yield from ((found, list(map(_open, chunk))) for chunk in chunks)
             continue

@@ -1,0 +1,61 @@
+"""The `handful` command. It parses, calls and prints.
+
+Modules here import the rest of the package only once a command runs, to keep `--help` quick.
+"""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from handful import HandfulError, __version__
+from handful.cli import asking, teaching
+from handful.cli.printable import printable
+from handful.feedback import logger
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    asking.classify,
+    teaching.learn,
+    teaching.add,
+    teaching.remove,
+    teaching.info,
+    teaching.check,
+    asking.suggest,
+    teaching.distil,
+    asking.estimate,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _common(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Learn classes of text or pictures from their names, one example or a few."""
+    if version:
+        print(f"handful {__version__}")
+        raise typer.Exit
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    notices = _Notices()
+    logger.addHandler(notices)
+    try:
+        app(arguments, prog_name="handful")
+    except (HandfulError, OSError) as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        logger.removeHandler(notices)

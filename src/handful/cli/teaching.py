@@ -1,0 +1,172 @@
+"""Commands that make, edit and inspect a model file."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import handful
+from handful.cli import options
+from handful.cli.asking import load_for, read
+from handful.cli.options import check_output, given
+from handful.errors import DataError
+from handful.feedback import counted, notice
+
+Examples = Annotated[
+    Path | None,
+    Argument(metavar="[EXAMPLES]", help="A table, or a folder or zip with a subfolder a class."),
+]
+
+
+def learn(
+    output: options.ModelOutput,
+    examples: Examples = None,
+    labels: options.Labels = None,
+    task: Annotated[Literal["classify", "estimate"], Option(help="What to learn.")] = "classify",
+    unknown_rate: options.UnknownRate = None,
+    threshold: options.Threshold = None,
+    other: options.Other = None,
+    multi_label: options.MultiLabel = False,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    group: options.Group = None,
+    preset: options.Preset = None,
+    encoder: options.Encoder = None,
+    rule: options.Rule = None,
+    force: options.Force = False,
+    device: options.Device = "auto",
+    seed: options.Seed = 0,
+) -> None:
+    """Learn from examples, names or both, and save the model."""
+    check_output(output, [examples, labels])
+    settings = given(text_column=text_column, label_column=label_column, group=group)
+    settings |= given(preset=preset, encoder=encoder, device=device)
+    for_classes = given(labels=labels, rule=rule, multi_label=multi_label, other=other)
+    for_classes |= given(unknown_rate=unknown_rate, threshold=threshold)
+    if task == "estimate" and for_classes:
+        raise DataError(f"--{min(for_classes).replace('_', '-')} is for classes. Leave it out.")
+    if not examples and not labels:
+        raise DataError("There is nothing to learn from. Give examples, --labels or both.")
+    maker = handful.Regressor if task == "estimate" else handful.Classifier
+    _save_new(maker(examples, **settings, **for_classes), output, force)
+
+
+def add(
+    file: options.ModelFile,
+    examples: Examples = None,
+    labels: options.Labels = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    group: options.Group = None,
+    device: options.Device = "auto",
+) -> None:
+    """Teach a saved model more examples or names."""
+    if not examples and not labels:
+        raise DataError("There is nothing to add. Give examples, --labels or both.")
+    with _editing(file, "classify" if labels else None, device) as model:
+        columns = given(text_column=text_column, label_column=label_column, group=group)
+        model.add(examples, **columns, **given(labels=labels))
+
+
+def remove(
+    file: options.ModelFile,
+    label: Annotated[list[str] | None, Option(help="A class to forget, with its examples.")] = None,
+    example: Annotated[list[str] | None, Option(help="An id from `info --examples`.")] = None,
+    device: options.Device = "auto",
+) -> None:
+    """Make a saved model forget classes or examples."""
+    if not label and not example:
+        raise DataError("Say what to remove, with --label NAME or --example ID.")
+    with _editing(file, "classify" if label else None, device) as model:
+        if example:
+            model.remove(example=example)
+        for name in label or []:
+            model.remove(name)
+
+
+def info(
+    file: options.ModelFile,
+    examples: Annotated[
+        bool, Option("--examples", help="List the examples and their ids.")
+    ] = False,
+    format: options.ReportFormat = "table",
+) -> None:
+    """Show what a saved model knows."""
+    from handful.cli.reports import print_examples, print_info
+
+    model = handful.load(file)
+    facts = [each.to_dict() for each in model.examples] if examples else [model.info()]
+    if format == "jsonl":
+        print(*map(json.dumps, facts), sep="\n")
+    elif examples:
+        print_examples(model.examples)
+    else:
+        print_info(facts[0])
+
+
+def check(
+    file: options.ModelFile,
+    on: Annotated[Path | None, Option(help="Labelled data to score instead.")] = None,
+    html: Annotated[Path | None, Option(help="Also write the report as a web page.")] = None,
+    format: options.ReportFormat = "table",
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    device: options.Device = "auto",
+    seed: options.Seed = 0,
+) -> None:
+    """Say how accurate a model is, and what to mend."""
+    from handful.cli.reports import print_report
+
+    check_output(html, [file, on])
+    model = handful.load(file, device=device)
+    report = handful.check(model, on, text_column=text_column, label_column=label_column)
+    if format == "jsonl":
+        print(json.dumps(report.to_dict()))
+    else:
+        print_report(report)
+    if html:
+        report.save_html(html)
+
+
+def distil(
+    file: options.ModelFile,
+    output: options.ModelOutput,
+    paths: options.Paths = None,
+    text_column: options.TextColumn = None,
+    force: options.Force = False,
+    device: options.Device = "auto",
+    seed: options.Seed = 0,
+) -> None:
+    """Learn a faster model from a model's own answers."""
+    check_output(output, [file, *(paths or [])])
+    teacher = load_for("classify", file, device=device)
+    _save_new(teacher.distil(read(teacher, paths, None, text_column)), output, force)
+
+
+@contextmanager
+def _editing(file: Path, task: str | None, device: str) -> Iterator[Any]:
+    from handful.files import locked
+
+    with locked(file):
+        model = load_for(task, file, device=device) if task else handful.load(file, device=device)
+        yield model
+        _save(model, file)
+
+
+def _save_new(model: Any, output: Path, force: bool) -> None:
+    from handful.files import locked
+    from handful.tasks.archive import loss_from_replacing
+
+    with locked(output):
+        if not force and (loss := loss_from_replacing(output, model.examples)):
+            raise DataError(f"{output}: {loss}. Choose another file, or replace it with --force.")
+        _save(model, output)
+
+
+def _save(model: Any, file: Path) -> None:
+    model.save(file)
+    classes = f"{counted(len(model.labels), 'class')} and " if model.task == "classify" else ""
+    notice(f"Saved {file}, with {classes}{counted(len(model.examples), 'example')}.")
