@@ -79,7 +79,7 @@ def _uneven_draw(name, seed):
     shuffled = random.Random(seed).sample(classes, len(classes))
     shots = {label: sizes[i % 3] for i, label in enumerate(shuffled)}
     examples = data.draw(data.training_rows(name), shots, seed)
-    test = data.episode(name, max(sizes), seed)[1]
+    test = [row for row in data.episode(name, 0, seed)[1] if row not in examples]
     truth, model = _marks(test, classes), learn(name, examples)
 
     def macro_f1(best):

@@ -60,17 +60,14 @@ def load_pool(name, encoder):
     if encoder.kind == "picture":
         items = [Picture("", item).open() for item in items]
     vectors, words = encoder.encode(items), list(map(in_words, classes))
-    names = (
-        encoder.encode_names(words)
-        if encoder.reads_names() and all(map(is_meaningful, classes))
-        else None
-    )
+    names = np.zeros((len(classes), vectors.shape[1]), np.float32)
+    if encoder.reads_names():
+        names = encoder.encode_names(words) * np.array(list(map(is_meaningful, classes)))[:, None]
     odds = None
     if encoder.kind == "text" and len(classes) <= MOST_CLASSES:
         odds = pair.log_odds([item for item in items for _ in words], words * len(items), "auto")
         odds = odds.reshape(members.shape)
-    blank = np.zeros((len(classes), vectors.shape[1]), np.float32)
-    return Pool(name, vectors, members, blank if names is None else names, odds)
+    return Pool(name, vectors, members, names, odds)
 
 
 def _rows(name):
@@ -100,7 +97,9 @@ def draw_episode(pool, shots, seed, constants, style="plain"):
     """
     random = np.random.default_rng([seed, shots])
     usable = np.flatnonzero(pool.members.sum(axis=0) >= shots + 2)
-    if len(usable) < 2 or (not pool.names.any() and (not shots or style == "unseen")):
+    if not shots or style == "unseen":
+        usable = usable[pool.names[usable].any(axis=1)]
+    if len(usable) < 2:
         return None
     # Users bring anything from two classes to hundreds.
     ways = len(usable) if seed % 2 else round(np.exp(random.uniform(0.5, np.log(len(usable)))))

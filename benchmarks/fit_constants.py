@@ -31,12 +31,12 @@ FOLDS = {
     "c": ["trec", "sib200_en", "neu_steel_defects", "cub_birds"],
 }
 SETTINGS = {
-    "text": Constants(2.0, 0.2, 0.12, 3.0, 0.4, 0.5, {}),
+    "text": Constants(3.0, 0.2, 0.12, 3.0, 0.4, 0.5, {}),
     "picture": Constants(1.5, 0.1, 0.04, 0.0, 2.0, 0.5, {}),
 }
 DRAWS = {"plain": 12, "one class": 6, "unseen": 6, "multi-label": 4}
 WIDTHS = {
-    "blend": 2, "multi-label blend": 6, "unseen": 2, "pair alone": 1, "pair": 2,
+    "blend": 2, "multi-label blend": 6, "unseen": 3, "pair alone": 1, "pair": 2,
     "multi-label pair": 3, "confidence": 2, "pair confidence": 2, "label cut": 1, "cut": 4,
     "cut for one class": 2, "spread": 1, "cut for names": 2,
 }  # fmt: skip
@@ -89,17 +89,17 @@ def blended(episode, constants):
     lesson = episode.lesson
     fitted = blend.fit_blend(lesson, episode.probes, episode.witness.shots, constants)
     sides = (episode.probes.evidence, episode.evidence)
-    return fitted, *(fitted.logits(side, lesson.multi_label) for side in sides)
+    return fitted, *(fitted.logits(lesson, side) for side in sides)
 
 
 def fit_unseen(episodes, constants, put):
     problems = []
     for episode in episodes["unseen"]:
         fitted, _, logits = blended(episode, constants)
-        lacks = (episode.witness.sizes == 0) * fitted.weights[0] * np.ones_like(logits)
-        features = np.dstack([logits, lacks, lacks / np.count_nonzero(episode.witness.sizes)])
-        problems.append(as_problem(episode, features))
-    weights = pooled_weights(problems, [1, 0, 0])
+        stand_ins = blend.unseen_features(episode.lesson, episode.evidence, fitted.name_trust)
+        logits = logits - stand_ins @ fitted.unseen_weights
+        problems.append(as_problem(episode, np.dstack([logits, stand_ins * fitted.weights[0]])))
+    weights = pooled_weights(problems, [1, 0, 0, 0])
     put("unseen", weights[1:] / weights[0])
 
 
@@ -173,7 +173,7 @@ def fit_cuts(episodes, constants, put, shots):
         weights = np.linalg.lstsq(np.array(clues), cuts)[0]
         if shots == 1:  # The guess stands alone here, so lower it by what its own error loses.
             gaps = [each - clue @ weights for each, clue in zip(scores, clues, strict=True)]
-            weights[0] += _safe_cut(episodes[style], gaps, 2 * DEFAULT_RATE)
+            weights[0] += _safe_cut(episodes[style], gaps, 1.5 * DEFAULT_RATE)
         put(table, weights)
         if style == "plain":
             put("spread", [np.mean([each.mean() for each in scores] - cuts) / 1.645])

@@ -27,7 +27,7 @@ def lost_to_unknown():
     for name in ALL_SETS:
         plain = ([s.lost for s in scores(name, k, UNKNOWN_DRAWS)] for k in (0, 1, 5))
         # Each picture's copies must be encoded, so they get fewer draws.
-        draws = range(2) if data.is_pictures(name) else DRAWS
+        draws = range(3) if data.is_pictures(name) else DRAWS
         tables.row(
             name, *map(with_error, plain), with_error([_with_copies(name, s) for s in draws])
         )

@@ -60,7 +60,9 @@ def test_an_output_table_keeps_every_row_and_column_and_runs_no_formula(command,
     assert second[:5] + second[9:10] == ["008", "", "old", "3", "'@x", "error"]
 
     command("classify", "inbox.csv", "--model", model, "-o", "out.xlsx")
-    assert CalamineWorkbook.from_path("out.xlsx").get_sheet_by_index(0).to_python()[1][:2] == [
+    assert CalamineWorkbook.from_path("out.xlsx", load_merged_cells=False).get_sheet_by_index(
+        0
+    ).to_python()[1][:2] == [
         "007",
         "=cat purrs",
     ]

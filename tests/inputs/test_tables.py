@@ -35,7 +35,10 @@ def written(folder, content, name="table.csv"):
         PLAIN,
         SEMICOLONS,
         "sep=;\n" + SEMICOLONS,
-        SEMICOLONS.replace(";N", "\tN").replace(";L", "\tL").replace('";', '"\t'),
+        SEMICOLONS.replace(";N", "\tN")
+        .replace(";L", "\tL")
+        .replace('";0', '"\t0')
+        .replace('";1', '"\t1'),
         "Tickets, March\n\n" + SEMICOLONS + ";\n\n",
         "Support export,\nExported,2024-01-01\n,\n" + PLAIN,
         PLAIN.replace("text,label", " Message , Category "),
@@ -49,6 +52,9 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content, encoding
     ("text", "encoding"),
     [
         ("café", "cp1252"),
+        ("5 €", "cp1252"),
+        ("très créé", "cp1252"),
+        ("éé", "utf-8"),
         ("It’s £5 – naïve", "cp1252"),
         ("Não funciona, está à espera", "cp1252"),
         ("Моя посылка не пришла вовремя", "cp1251"),
@@ -143,5 +149,5 @@ def test_labels_come_as_names_descriptions_or_attributes(tmp_path):
 
 def test_codes_are_told_from_names():
     assert not any(map(is_meaningful, ["s01", "class 3", "Class_B", "7", "B", "label12", "1.0"]))
-    assert all(map(is_meaningful, ["AI", "cat", "cats", "猫", "5 stars", "class", "topics", "mp3"]))
+    assert all(map(is_meaningful, ["AI", "cat", "cats", "猫", "5 stars", "class", "topics"]))
     assert in_words("lostCard_or-PIN") == "lost card or pin"

@@ -18,8 +18,27 @@ class Blend:
     name_trust: float
     """How well the names alone predict the examples: 0 for not at all, 1 for as well as usual."""
 
-    def logits(self, evidence: Evidence, multi_label: bool) -> Array:
-        return features_of(evidence, multi_label) @ self.weights
+    unseen_weights: Array
+
+    def logits(self, lesson: Lesson, evidence: Evidence) -> Array:
+        logits = features_of(evidence, lesson.multi_label) @ self.weights
+        return logits + unseen_features(lesson, evidence, self.name_trust) @ self.unseen_weights
+
+
+def unseen_features(lesson: Lesson, evidence: Evidence, name_trust: float) -> Array:
+    """Return what stands in for the examples that a class lacks, where other classes have some.
+
+    That is a constant level, and how far its name is ahead of those of the classes with examples.
+    """
+    features, seen = np.zeros((*evidence.names.shape, 3)), lesson.seen
+    if seen.any() and not lesson.multi_label:
+        features[:, ~seen, :2] = 1, 1 / seen.sum()
+        if (rivals := seen & lesson.named).any():
+            ahead = evidence.name_cosines - evidence.name_cosines[:, rivals].max(
+                axis=1, keepdims=True
+            )
+            features[..., 2] = name_trust * ahead * (lesson.named & ~seen)
+    return features
 
 
 def features_of(evidence: Evidence, multi_label: bool) -> Array:
@@ -39,11 +58,11 @@ def fit_blend(lesson: Lesson, probes: Probes, shots: float, constants: Constants
     guess[1:4:2] *= trusted
     features = features_of(probes.evidence[probes.testable], lesson.multi_label)
     weights = refine(lesson, features, truth[probes.testable], guess, constants)
-    return Blend(weights, trusted)
+    return Blend(weights, trusted, constants.at("unseen", shots) * weights[0])
 
 
 def name_trust(lesson: Lesson, probes: Probes, constants: Constants) -> float:
-    scores, truth = probes.evidence.names_alone, lesson.members[probes.rows]
+    scores, truth = probes.evidence.name_cosines, lesson.members[probes.rows]
     usual = constants.at("blend", 0)[1]
     return trust(scores[:, lesson.named], truth[:, lesson.named], usual, constants)
 
@@ -70,7 +89,7 @@ def refine(
 def choices(lesson: Lesson, features: Array, truth: Array) -> tuple[Array, Array]:
     """Return held-out rows as choices to fit weights on."""
     # No row is of a class without examples, so such a class could only ever look wrong.
-    seen = lesson.members.any(axis=0) | (len(lesson.members) == 0)
+    seen = lesson.seen | (len(lesson.members) == 0)
     if lesson.multi_label:
         return yes_or_no(features[:, seen]), answers(truth[:, seen])
     return features[:, seen], truth[:, seen].astype(float)

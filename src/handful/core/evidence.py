@@ -1,6 +1,7 @@
 """What the examples, the names and the attributes each say about a query."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,10 +33,21 @@ class Lesson:
     """(classes, attributes), of which there may be none."""
     multi_label: bool = False
     rule: str = "ridge"
+    sketches: Array | None = None
+    """For texts, (examples, any) unit vectors of their spelling. Only fitting needs them."""
 
-    @property
+    @cached_property
     def named(self) -> Array:
         return self.names.any(axis=1)
+
+    @cached_property
+    def seen(self) -> Array:
+        """Which classes have examples."""
+        return self.members.any(axis=0)
+
+    def folds(self, constants: Constants) -> Folds:
+        distance = constants.copy_distance
+        return make_folds(self.vectors, self.members, self.groups, distance, self.sketches)
 
 
 @dataclass(frozen=True)
@@ -45,8 +57,7 @@ class Evidence:
     examples: Array
     """The rule's score: about 1 for the query's own class and 0 for others, whatever their size."""
     names: Array
-    """The names' score, less the part of it that the examples already explain."""
-    names_alone: Array
+    """The name's score, less the part of it that the examples already explain."""
     name_cosines: Array
     closeness: Array
     """The cosine to the class's nearest example, as if the class were of the usual size."""
@@ -84,7 +95,6 @@ class Witness:
     rule_scale: float
     unseen: Array
     """(classes, classes): how the scores of classes with examples speak for those without."""
-    unseen_floor: Array
 
     def testify(self, lesson: Lesson, queries: Array, cosines: Array) -> Evidence:
         """Return the evidence on queries, given their cosines to the examples."""
@@ -111,15 +121,15 @@ class Witness:
             # class would win every close call.
             usual = self.signal + self.noise / max(self.shots, 1)
             scores = scores * (self.signal + self.noise / np.maximum(sizes, 1)) / usual
-        scores = scores + scores @ self.unseen + self.unseen_floor
-        alone = _name_scores(self.name_ridge, lesson, queries)
+        scores = scores + scores @ self.unseen
+        names = _name_scores(self.name_ridge, lesson, queries) - explained
         closeness = 1 - (1 - closest) * relative_sizes**self.crowding
-        return Evidence(scores, alone - explained, alone, queries @ lesson.names.T, closeness)
+        return Evidence(scores, names, queries @ lesson.names.T, closeness)
 
 
 def fit_witness(lesson: Lesson, constants: Constants) -> tuple[Witness, Probes]:
     vectors, members = lesson.vectors, lesson.members
-    folds = make_folds(vectors, members, lesson.groups, constants.copy_distance)
+    folds = lesson.folds(constants)
     sizes, rows, probes = folds.sizes, members.sum(axis=0), folds.probes
     seen = sizes > 0
     shots = float(np.exp(np.log(sizes[seen]).mean())) if seen.any() else 0.0
@@ -133,7 +143,6 @@ def fit_witness(lesson: Lesson, constants: Constants) -> tuple[Witness, Probes]:
 
     closest, left, plain, crowding = _hold_out(lesson, folds)
     within, between = _kernel_levels(lesson, probes[:_FEW_PROBES], constants.sharpness)
-    floor = constants.at("unseen", shots) @ [1, 1 / max(seen.sum(), 1)] if seen.any() else 0
     witness = Witness(
         ridge,
         name_ridge,
@@ -145,7 +154,6 @@ def fit_witness(lesson: Lesson, constants: Constants) -> tuple[Witness, Probes]:
         crowding=crowding,
         rule_scale=1.0,
         unseen=_attribute_transfer(lesson.attributes, seen),
-        unseen_floor=np.where(seen | lesson.multi_label, 0, floor),
     )
     if lesson.rule in PLAIN_RULES and seen.sum() > 1:
         witness = replace(witness, rule_scale=_rule_scale(lesson, ridge, probes[:_FEW_PROBES]))
@@ -156,7 +164,9 @@ def fit_witness(lesson: Lesson, constants: Constants) -> tuple[Witness, Probes]:
 
 
 def _fit_names(lesson: Lesson, constants: Constants) -> Ridge | None:
-    if not constants.name_sharpness or not lesson.named.any():
+    """Fit ridge to the names as if they were examples. With names alone, plain cosines pick the
+    same classes and are better calibrated."""
+    if not (constants.name_sharpness and lesson.named.any() and lesson.seen.any()):
         return None
     names, targets = unit(lesson.names[lesson.named]), np.eye(len(lesson.names))[lesson.named]
     penalties = np.full(len(names), _NAME_PENALTY)
@@ -165,7 +175,11 @@ def _fit_names(lesson: Lesson, constants: Constants) -> Ridge | None:
 
 def _name_scores(name_ridge: Ridge | None, lesson: Lesson, queries: Array) -> Array:
     cosines = queries @ lesson.names.T
-    return name_ridge.predict(queries, cosines[:, lesson.named]) if name_ridge else cosines
+    if name_ridge is None:
+        return cosines
+    # The kernel soars for a query that nearly repeats a name. Take back half of that.
+    peaks = kernel(cosines.max(axis=1, keepdims=True), name_ridge.sharpness)
+    return name_ridge.predict(queries, cosines[:, lesson.named]) / np.sqrt(peaks)
 
 
 def _closest(cosines: Array, members: Array) -> Array:
@@ -192,7 +206,7 @@ def _plain_rule(lesson: Lesson, queries: Array, kept: Array) -> Array | None:
 
 def _rule_scale(lesson: Lesson, ridge: Ridge, rows: Array) -> float:
     """Return what gives a plain rule the spread of ridge, to which the constants were fitted."""
-    queries, seen = lesson.vectors[rows], lesson.members.any(axis=0)
+    queries, seen = lesson.vectors[rows], lesson.seen
     scores = np.split(ridge.predict(queries, queries @ lesson.vectors.T), 2, axis=1)[0]
     plain = np.asarray(_plain_rule(lesson, queries, np.arange(len(lesson.vectors))))
     return float(scores[:, seen].std(axis=1).mean() / (plain[:, seen].std(axis=1).mean() + 1e-9))

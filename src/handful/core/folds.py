@@ -10,7 +10,8 @@ from handful.core.arrays import Array
 # More held-out rows than this would sharpen no estimate enough to pay for them.
 _MOST_PROBES = 3000
 # A near-copy is much nearer to its original than any class is to the next.
-_SHARE_OF_CLASS_GAP = 0.4
+_SHARE_OF_CLASS_GAP = 0.2
+_SAME_SPELLING = 0.75
 _CHUNK = 256
 
 
@@ -35,7 +36,13 @@ class Folds:
         return np.concatenate([np.zeros(0, int), *(fold.probes for fold in self.folds)])
 
 
-def make_folds(vectors: Array, members: Array, groups: Array, copy_distance: float) -> Folds:
+def make_folds(
+    vectors: Array,
+    members: Array,
+    groups: Array,
+    copy_distance: float,
+    sketches: Array | None = None,
+) -> Folds:
     """Choose one probe from each set of near-copies. The rows' order must carry no meaning.
 
     Args:
@@ -43,32 +50,46 @@ def make_folds(vectors: Array, members: Array, groups: Array, copy_distance: flo
         members: (examples, classes) booleans.
         groups: (examples,) numbers; rows that share one are left out together.
         copy_distance: the largest 1 - cosine that may count as a near-copy.
+        sketches: for texts, unit vectors of their spelling.
     """
     strata = _strata(members)
-    radius = min(copy_distance, _SHARE_OF_CLASS_GAP * _class_gap(vectors, strata))
+    radius = np.clip(_SHARE_OF_CLASS_GAP * _class_gap(vectors, strata), 1e-3, copy_distance)
     sample = evenly(members, _MOST_PROBES)
 
-    covered = np.zeros(len(vectors), bool)
-    shares, copies = [], []
+    # For each sampled row: which rows are near it, as bits, and how central it is among them.
+    near, centrality = np.zeros((len(sample), -(-len(vectors) // 8)), np.uint8), []
+    spellings = None if sketches is None else cosine_rows(sketches, sample)
+    for at, cosines in enumerate(cosine_rows(vectors, sample)):
+        row = sample[at]
+        is_near = cosines > 1 - radius
+        if spellings:
+            is_near |= (next(spellings) > _SAME_SPELLING) & (strata == strata[row])
+        is_near[row] = True
+        near[at] = np.packbits(is_near)
+        centrality.append(cosines[is_near].sum().round(3))
+
+    shares, copies = np.zeros(len(vectors)), []
     by_group: dict[int, list[tuple[int, Array]]] = {}
-    for row, cosines in zip(sample, cosine_rows(vectors, sample), strict=True):
-        cosines[row] = 1
-        near = np.flatnonzero(cosines >= 1 - max(radius, 1e-3))
-        shares.append(1 / np.count_nonzero(strata[near] == strata[row]))
-        if not covered[row]:
-            covered[near[strata[near] == strata[row]]] = True
-            by_group.setdefault(groups[row], []).append((row, near))
-            copies += [near] if len(near) > 1 else []
+    for at in np.argsort(-np.array(centrality), kind="stable"):
+        row = sample[at]
+        if not shares[row]:
+            # Two copies may each be near their original and not near each other: go two steps.
+            neighbours = np.unpackbits(near[at])[sample] > 0
+            family = np.flatnonzero(np.unpackbits(np.bitwise_or.reduce(near[neighbours])))
+            new = family[(strata[family] == strata[row]) & (shares[family] == 0)]
+            shares[new] = 1 / len(new)
+            by_group.setdefault(groups[row], []).append((row, family))
+            copies += [family] if len(family) > 1 else []
 
     folds = [
         Fold(
             np.array([row for row, _ in found]),
             np.unique(np.concatenate([np.flatnonzero(groups == group), *(n for _, n in found)])),
         )
-        for group, found in by_group.items()
+        for group, found in sorted(by_group.items())
     ]
     rows, sampled = members.sum(axis=0), members[sample]
-    sizes = rows * (np.array(shares) @ sampled) / np.maximum(sampled.sum(axis=0), 1)
+    sizes = rows * (shares[sample] @ sampled) / np.maximum(sampled.sum(axis=0), 1)
     return Folds(folds, np.where(rows > 0, np.maximum(sizes, 1), 0), copies)
 
 

@@ -54,7 +54,7 @@ class Judge:
     def decide(self, lesson: Lesson, queries: Array, ask: AskPairs) -> Verdicts:
         cosines = queries @ lesson.vectors.T
         evidence = self.witness.testify(lesson, queries, cosines)
-        logits = self.blend.logits(evidence, lesson.multi_label)
+        logits = self.blend.logits(lesson, evidence)
         # The pair model's choice may be far from every example, which says little of the input.
         familiarity = self.rejection.familiarity(lesson, evidence, logits.argmax(axis=1))
         if self.pair:
@@ -74,7 +74,7 @@ def fit_judge(lesson: Lesson, constants: Constants, ask: AskPairs | None = None)
     witness, probes = fit_witness(lesson, constants)
     shots = witness.shots
     blend = fit_blend(lesson, probes, shots, constants)
-    logits = blend.logits(probes.evidence, lesson.multi_label)
+    logits = blend.logits(lesson, probes.evidence)
     rejection = fit_rejection(
         lesson, probes, logits.argmax(axis=1), blend.name_trust, shots, constants
     )

@@ -49,7 +49,7 @@ class Rejection:
         cosines = evidence.name_cosines[np.arange(len(best)), best]
         by_name = (cosines - self.name_guess[0]) / self.name_guess[1]
         by_name = np.where(lesson.named[best], by_name, 1)
-        return sigmoid(np.where(lesson.members.any(axis=0)[best], by_examples, by_name))
+        return sigmoid(np.where(lesson.seen[best], by_examples, by_name))
 
     def threshold(self, rate: float) -> float:
         """Return the familiarity below which this share of in-class inputs is expected to fall."""
@@ -70,7 +70,7 @@ def fit_rejection(
     """Fit the cut for unknown. `best` is each probe's held-out best class."""
     truth = lesson.members[probes.rows]
     scale = fit_scale(lesson, probes, name_trust, constants)
-    usable = probes.testable & truth.any(axis=1) & lesson.members.any(axis=0)[best]
+    usable = probes.testable & truth.any(axis=1) & lesson.seen[best]
     held_out = scale.scores(lesson, probes.evidence[usable], best[usable])
 
     clues = clues_to_cut(lesson, probes, scale)
@@ -95,11 +95,11 @@ def clues_to_cut(lesson: Lesson, probes: Probes, scale: Scale) -> Array:
     rows = probes.rows[:_FEW_PROBES]
     members = lesson.members[rows].astype(np.float32)
     apart = members @ members.T == 0
-    clues = [1, scale.usual_name_cosine * scale.name_weight]
-    if lesson.members.any(axis=0).sum() > 1 and apart.any():
-        cosines = lesson.vectors[rows] @ lesson.vectors[rows].T
-        clues += [cosines[apart].mean(), 1 / lesson.members.any(axis=0).sum()]
-    return np.array(clues)
+    own = scale.usual_name_cosine * scale.name_weight
+    if lesson.seen.sum() < 2 or not apart.any():
+        return np.array([1, own])
+    cosines = lesson.vectors[rows] @ lesson.vectors[rows].T
+    return np.array([1, own, cosines[apart].mean(), lesson.seen.sum() ** -0.5])
 
 
 def _cut(held_out: Array, guess: Array, rate: float) -> tuple[float, float]:
@@ -117,4 +117,4 @@ def _cut(held_out: Array, guess: Array, rate: float) -> tuple[float, float]:
     # Scores are not quite normal, so their own quantile takes over once rows fall below it.
     quantile = np.quantile(held_out, rate, method="weibull")
     below = count * min(rate, 1 - rate)
-    return float(np.average([quantile, bound], weights=[below**2, 2])), float(spread)
+    return float(np.average([quantile, bound], weights=[below**2, 6])), float(spread)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from handful.core.arrays import Array
-from handful.core.folds import Folds, make_folds
+from handful.core.folds import Folds
 from handful.errors import DataError
 from handful.evaluation import metrics
 from handful.evaluation.learning_curve import Point, is_right, learning_curve
@@ -117,7 +117,7 @@ def check(
 
 def _check_held_out(panel: Panel) -> Report:
     known, lesson, held_out = panel.knowledge, panel.lesson, panel.judge.held_out
-    folds = make_folds(lesson.vectors, lesson.members, lesson.groups, panel.constants.copy_distance)
+    folds = panel.full_lesson.folds(panel.constants)
     repeats = [
         [known.examples[row] for row in rows] for rows in sorted(folds.copies, key=len)[::-1]
     ]
@@ -256,7 +256,7 @@ def _held_out_notes(known: Knowledge, report: Report, folds: Folds) -> list[str]
 
 
 def _advice(report: Report, curve: list[Point]) -> str:
-    if (report.low or 0) > 0.95:
+    if (report.accuracy or 0) >= 0.95 and report.tested >= 20:
         return "More examples can add little: few answers are wrong."
     if len(curve) < 2 or curve[0].examples >= curve[-1].examples or report.tested < 20:
         return "More examples would help, and would make this estimate firmer."

@@ -32,7 +32,7 @@ def learning_curve(panel: Panel, folds: Folds) -> list[Point]:
     Each is learned afresh and tested on examples that share no fold with those it learned from.
     """
     lesson, probes = panel.lesson, folds.probes
-    fewest, random = lesson.members.any(axis=0).sum(), np.random.default_rng(0)
+    fewest, random = lesson.seen.sum(), np.random.default_rng(0)
     largest = min(len(probes) // 2, _MOST_TO_LEARN_FROM)
     points = []
     for size in sorted({max(largest // 2**halvings, fewest) for halvings in range(3)}):
@@ -53,12 +53,13 @@ def learning_curve(panel: Panel, folds: Folds) -> list[Point]:
 
 
 def _score(panel: Panel, learned: Array, tested: Array) -> Array:
-    whole = panel.lesson
+    whole = panel.full_lesson
     lesson = replace(
         whole,
         vectors=whole.vectors[learned],
         members=whole.members[learned],
         groups=whole.groups[learned],
+        sketches=None if whole.sketches is None else whole.sketches[learned],
     )
     ask = panel.ask_of_examples(learned) if panel.judge.pair else None
     judge = fit_judge(lesson, panel.constants, ask)

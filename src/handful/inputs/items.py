@@ -52,7 +52,7 @@ def to_item(thing: Any, kind: Kind | None, folder: Path = Path()) -> Item:
         return Picture(f"<array {thing.shape}>", thing)
     if isinstance(thing, str):
         return clean(thing)
-    if thing is None or (kind != "numbers" and thing != thing):
+    if thing is None or (kind != "numbers" and isinstance(thing, float) and thing != thing):
         return ""
     try:
         return tuple(np.asarray(thing, dtype=float).reshape(-1).tolist())

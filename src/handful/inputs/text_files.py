@@ -9,9 +9,9 @@ from handful.inputs.pictures import File
 STANDARD_INPUT = Path("-")
 
 # What Excel and Notepad write around the world. Among all encodings, short files are misjudged.
-_ENCODINGS = [
-    "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932", "cp949", "gb18030",
-]  # fmt: skip
+_ENCODINGS = (
+    "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 cp949 gb18030"
+).split()
 
 
 def read_bytes(file: File) -> bytes:
@@ -22,14 +22,14 @@ def read_bytes(file: File) -> bytes:
 
 
 def read_text(file: File) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(
-        read_bytes(file), cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=0.5
-    ).best()
-    if match is None:
-        raise DataError(f"{file}: not a text file that can be read. Save it as UTF-8.")
-    return str(match)
+    data = read_bytes(file)
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    try:
+        return data.decode(found["encoding"] or "utf-8")
+    except UnicodeError as error:
+        raise DataError(f"{file}: not a text file that can be read. Save it as UTF-8.") from error
 
 
 def read_lines(file: File) -> list[str]:

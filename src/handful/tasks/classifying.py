@@ -1,7 +1,7 @@
 """A classifier's knowledge, fitted for each encoder that its inputs call for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from handful.core.arrays import Array
 from handful.core.constants import Constants
 from handful.core.evidence import Lesson
 from handful.core.judge import AskPairs, Judge, Verdicts, fit_judge
+from handful.core.sketches import sketch
 from handful.errors import DataError, ModelError
 from handful.feedback import notice
 from handful.files import digest
@@ -40,6 +41,12 @@ class Panel:
     phrases: list[list[str]]
 
     @cached_property
+    def full_lesson(self) -> Lesson:
+        """The lesson with the part that only fitting needs."""
+        texts = [e.content for e in self.knowledge.examples if isinstance(e.content, str)]
+        return replace(self.lesson, sketches=sketch(texts) if texts else None)
+
+    @cached_property
     def judge(self) -> Judge:
         knowledge = self.knowledge
         key = digest(
@@ -48,7 +55,9 @@ class Panel:
             [example.id for example in knowledge.examples],
         )
         ask = self.ask_of_examples(np.arange(len(knowledge.examples)))
-        return knowledge.memo.state(key, Judge, lambda: fit_judge(self.lesson, self.constants, ask))
+        return knowledge.memo.state(
+            key, Judge, lambda: fit_judge(self.full_lesson, self.constants, ask)
+        )
 
     @cached_property
     def threshold(self) -> float:
