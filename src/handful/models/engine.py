@@ -6,17 +6,22 @@ import shutil
 import sys
 import threading
 import time
+import timeit
 from collections.abc import Callable
 from functools import cache
 
 from handful.core.arrays import Array
 from handful.errors import DataError
+from handful.feedback import listing
 from handful.files import digest, replacing
 from handful.models import parity
 from handful.models.cache import Compiled
 
 Session = Callable[..., list[Array]]
 """Arrays in, float32 arrays out; safe to call from several threads."""
+
+# Each with the name by which the engine says that the CPU has it.
+_PRECISIONS = {"f32": "FP32", "bf16": "BF16", "f16": "FP16", "int8": "INT8"}
 
 
 def open_session(network: Compiled, device: str) -> Session:
@@ -49,15 +54,18 @@ class CpuSession:
     """OpenVINO, on the cores that this process may use."""
 
     def __init__(self, network: Compiled, precision: str) -> None:
+        from handful.models.quantise import GROUP
         from handful.models.runtime import openvino
 
+        is_int8 = precision == "int8"
         settings = {
-            "INFERENCE_PRECISION_HINT": precision,
+            "INFERENCE_PRECISION_HINT": "f32" if is_int8 else precision,
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": GROUP if is_int8 else 0,
             "PERFORMANCE_HINT": "LATENCY",
             "ENABLE_CPU_PINNING": False,  # Pinning fails in containers.
-            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,  # It would make scores depend on the batch.
         }
-        graph = openvino.Core().compile_model(network.folder / "graph.xml", "CPU", settings)
+        file = network.folder / ("graph-int8.xml" if is_int8 else "graph.xml")
+        graph = openvino.Core().compile_model(file, "CPU", settings)
         self._request = graph.create_infer_request()
         self._lock = threading.Lock()
 
@@ -70,6 +78,10 @@ def precision_for(network: Compiled) -> str:
     """Return the fastest precision that passes the parity check, and remember it for this CPU."""
     from handful.models.runtime import openvino
 
+    if chosen := os.environ.get("HANDFUL_PRECISION"):
+        if chosen not in _PRECISIONS:
+            raise DataError(f"HANDFUL_PRECISION is {chosen!r}. Use {listing(_PRECISIONS)} or none.")
+        return chosen
     core = openvino.Core()
     abilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     machine = digest(
@@ -80,8 +92,8 @@ def precision_for(network: Compiled) -> str:
     )
     record = network.folder / f"precision-{machine}"
     if not record.exists():
-        lower = [name for name, flag in (("bf16", "BF16"), ("f16", "FP16")) if flag in abilities]
-        fastest = min([*lower, "f32"], key=lambda name: _trial(network, name)) if lower else "f32"
+        usable = [name for name, flag in _PRECISIONS.items() if flag in abilities]
+        fastest = min(usable, key=lambda name: _trial(network, name))
         with replacing(record) as file:
             file.write(fastest.encode())
     return record.read_text()
@@ -93,6 +105,5 @@ def _trial(network: Compiled, precision: str) -> float:
     drift = parity.drift(session(*probes), network.arrays("references"))
     if precision != "f32" and drift > parity.TOLERANCE:
         return float("inf")
-    start = time.process_time()  # Unlike the clock, it does not count other programs' work.
-    session(*probes)
-    return time.process_time() - start
+    # Unlike the clock, processor time does not count other programs' work.
+    return min(timeit.repeat(lambda: session(*probes), timer=time.process_time, repeat=2, number=1))

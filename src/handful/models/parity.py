@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from handful.core.arrays import Array, sigmoid, softmax, unit
+from handful.core.arrays import Array, unit
 
 TOLERANCE = 0.02
 """How far a confidence may move and still count as the same answer."""
@@ -24,24 +24,32 @@ PROBE_CLAIMS = ["This example is sports.", "This example is negative."]
 
 
 def probe_pictures(side: int) -> Array:
-    """Return six pictures of coloured waves with a little grain."""
+    """Return heaps of shaded discs, which have the edges and textures of photographs."""
     random = np.random.default_rng(0)
     grid = np.stack(np.meshgrid(*[np.linspace(0, 1, side)] * 2), axis=-1)
-    waves = np.sin(grid[None] @ random.normal(0, 12, (6, 1, 2, 3)))
-    return (128 + 90 * waves + random.uniform(-20, 20, waves.shape)).astype(np.uint8)
+    pictures = np.zeros((8, side, side, 3))
+    for picture in pictures:
+        tint, radii = random.uniform(60, 190, 3), random.uniform(0.1, 0.6) / np.arange(1, 60) ** 0.6
+        for radius in [2, *radii]:
+            offsets = grid - random.random(2)
+            inside = (offsets**2).sum(axis=-1) < radius**2
+            shading = 20 * np.sin(offsets[inside] @ random.normal(0, 3 / radius, (2, 1)))
+            picture[inside] = tint + random.normal(0, 40) + random.normal(0, 15, 3) + shading
+    return (pictures + random.normal(0, 4, pictures.shape)).clip(0, 255).astype(np.uint8)
 
 
 def drift(outputs: list[Array], references: list[Array]) -> float:
-    """Return the most that a confidence moves between two runs over the probes."""
-    moves = [
-        np.abs(_confidences(output, reference) - _confidences(reference, reference)).max()
-        for output, reference in zip(outputs, references, strict=True)
-    ]
-    return float(np.nan_to_num(np.max(moves), nan=1))
+    """Return how far the confidence of a close call moves between two runs over the probes.
+
+    The probes' own confidences would mostly lie near 0 or 1, where they hide any error.
+    """
+    errors = [np.sqrt(np.mean(np.square(e))) for e in map(_logit_errors, outputs, references)]
+    # Two classes' logits err, and at even odds confidence moves by a quarter of their difference.
+    return float(np.nan_to_num(np.max(errors) * 2**0.5 / 4, nan=1))
 
 
-def _confidences(outputs: Array, references: Array) -> Array:
-    if outputs.ndim == 1:  # Log-odds, which a blend weighs by about a half.
-        return sigmoid(outputs / 2)
-    # Each probe is classified among the others.
-    return softmax(_SHARPNESS * (unit(outputs) @ unit(references).T - 9 * np.eye(len(outputs))))
+def _logit_errors(outputs: Array, references: Array) -> Array:
+    if outputs.ndim == 1:  # Log-odds, which a blend weighs by a half at most.
+        return (outputs - references) / 2
+    cosine_errors = (unit(outputs) - unit(references)) @ unit(references).T
+    return _SHARPNESS * cosine_errors[~np.eye(len(outputs), dtype=bool)]
