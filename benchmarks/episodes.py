@@ -10,7 +10,8 @@ from PIL import Image
 
 from benchmarks import data
 from handful.core.arrays import unit
-from handful.core.evidence import Evidence, Lesson, Probes, Witness, fit_witness
+from handful.core.evidence import Evidence, Probes, Witness, fit_witness
+from handful.core.lesson import Lesson
 from handful.core.second_opinion import MOST_CLASSES
 from handful.inputs.labels import in_words, is_meaningful
 from handful.inputs.pictures import Picture
@@ -90,10 +91,11 @@ def _rows(name):
     return data.training_rows(name)
 
 
-def draw_episode(pool, shots, seed, constants, style="plain"):
+def draw_episode(pool, shots, seed, constants, style="plain", named=True):
     """Return an episode, or None if the pool cannot supply it.
 
     `style` is "plain", "one class", "unseen" (some classes have no example) or "multi-label".
+    Unless `named`, the classes have codes for names.
     """
     random = np.random.default_rng([seed, shots])
     usable = np.flatnonzero(pool.members.sum(axis=0) >= shots + 2)
@@ -105,7 +107,7 @@ def draw_episode(pool, shots, seed, constants, style="plain"):
     ways = len(usable) if seed % 2 else round(np.exp(random.uniform(0.5, np.log(len(usable)))))
     classes = random.permutation(usable)[: 1 if style == "one class" else min(max(ways, 2), 80)]
     members, vectors = pool.members[:, classes], pool.vectors
-    odds = None if pool.odds is None else pool.odds[:, classes]
+    odds = None if pool.odds is None or not named else pool.odds[:, classes]
 
     taught = random.integers(1, len(classes)) if style == "unseen" else len(classes)
     order, drawn = random.permutation(len(vectors)), np.zeros(len(vectors), bool)
@@ -126,7 +128,7 @@ def draw_episode(pool, shots, seed, constants, style="plain"):
         support,
         support_members,
         np.arange(len(support)),
-        pool.names[classes],
+        pool.names[classes] * named,
         np.zeros((len(classes), 0)),
         multi_label=style == "multi-label",
         rule="auto",

@@ -34,11 +34,14 @@ SETTINGS = {
     "text": Constants(3.0, 0.2, 0.12, 3.0, 0.4, 0.5, {}),
     "picture": Constants(1.5, 0.1, 0.04, 0.0, 2.0, 0.5, {}),
 }
+# What the worst set may lose at one shot. Picture sets are fewer, so a new one strays further.
+ONE_SHOT_RATES = {"text": 1.5 * DEFAULT_RATE, "picture": DEFAULT_RATE}
 DRAWS = {"plain": 12, "one class": 6, "unseen": 6, "multi-label": 4}
+DRAWS |= {"plain, unnamed": 4, "one class, unnamed": 3}
 WIDTHS = {
     "blend": 2, "multi-label blend": 6, "unseen": 3, "pair alone": 1, "pair": 2,
-    "multi-label pair": 3, "confidence": 2, "pair confidence": 2, "label cut": 1, "cut": 4,
-    "cut for one class": 2, "spread": 1, "cut for names": 2,
+    "multi-label pair": 3, "confidence": 2, "pair confidence": 2, "label cut": 1, "cut": 5,
+    "cut for one class": 3, "spread": 1, "cut for names": 2,
 }  # fmt: skip
 
 
@@ -161,10 +164,11 @@ def fit_confidence(episodes, constants, put):
     put("label cut", [np.mean([fit_label_cut(*each, 0.3) for each in several] or [0.3])])
 
 
-def fit_cuts(episodes, constants, put, shots):
+def fit_cuts(episodes, constants, put, shots, kind):
     for style, table in (("plain", "cut"), ("one class", "cut for one class")):
         clues, scores = [], []
-        for episode in episodes[style]:
+        drawn = episodes[style] + episodes[f"{style}, unnamed"]
+        for episode in drawn:
             lesson, (fitted, _, logits) = episode.lesson, blended(episode, constants)
             scale = fit_scale(lesson, episode.probes, fitted.name_trust, constants)
             clues.append(clues_to_cut(lesson, episode.probes, scale))
@@ -173,7 +177,10 @@ def fit_cuts(episodes, constants, put, shots):
         weights = np.linalg.lstsq(np.array(clues), cuts)[0]
         if shots == 1:  # The guess stands alone here, so lower it by what its own error loses.
             gaps = [each - clue @ weights for each, clue in zip(scores, clues, strict=True)]
-            weights[0] += _safe_cut(episodes[style], gaps, 1.5 * DEFAULT_RATE)
+            count, rate = len(episodes[style]), ONE_SHOT_RATES[kind]
+            named = _safe_cut(drawn[:count], gaps[:count], rate)
+            unnamed = _safe_cut(drawn[count:], gaps[count:], rate)
+            weights[:2] += unnamed, (named - unnamed) / constants.name_familiarity
         put(table, weights)
         if style == "plain":
             put("spread", [np.mean([each.mean() for each in scores] - cuts) / 1.645])
@@ -198,8 +205,8 @@ def _safe_cut(episodes, scores, rate):
     return min(np.quantile(np.concatenate(each), rate) for each in by_set.values())
 
 
-def fit(settings, episodes_by_shots, without):
-    constants = replace(settings, tables=blank_tables())
+def fit(kind, episodes_by_shots, without):
+    constants = replace(SETTINGS[kind], tables=blank_tables())
     for row, shots in enumerate(SHOTS):
         episodes = {
             style: [episode for episode in drawn if episode.source not in without]
@@ -217,7 +224,7 @@ def fit(settings, episodes_by_shots, without):
         fit_confidence(episodes, constants, put)
         if shots:
             fit_unseen(episodes, constants, put)
-            fit_cuts(episodes, constants, put, shots)
+            fit_cuts(episodes, constants, put, shots, kind)
         else:
             fit_cut_for_names(episodes, constants, put)
     return constants
@@ -235,8 +242,10 @@ def draw_all(pools, settings):
             styles = {"multi-label": 12} if pool.multi_label else DRAWS
             for style, draws in styles.items():
                 if shots or style in ("plain", "multi-label"):
+                    shape, _, unnamed = style.partition(", ")
                     episodes = (
-                        draw_episode(pool, shots, seed, blank, style) for seed in range(draws)
+                        draw_episode(pool, shots, seed, blank, shape, named=not unnamed)
+                        for seed in range(draws)
                     )
                     by_style[style] += filter(None, episodes)
     return drawn
@@ -260,7 +269,7 @@ def main(only):
         targets = {held_out_file(sets[0]): sets for sets in FOLDS.values()} | {SHIPPED: []}
         for file, without in targets.items():
             stored = json.loads(file.read_bytes()) if file.exists() else {}
-            stored[name] = asdict(fit(SETTINGS[kind], episodes, without))
+            stored[name] = asdict(fit(kind, episodes, without))
             file.parent.mkdir(exist_ok=True)
             file.write_text(_as_json(stored))
             print(f"{name}: wrote {file.name}", flush=True)

@@ -71,7 +71,10 @@ def sentiment():
 
     tables.start("Whole commands, on one text with the models just saved", "Command", "Seconds")
     handful = [sys.executable, "-m", "handful"]
-    script = "import sys, setfit; print(setfit.SetFitModel.from_pretrained(sys.argv[1]).predict([sys.argv[2]]))"
+    script = (
+        "import sys, setfit\n"
+        "print(setfit.SetFitModel.from_pretrained(sys.argv[1]).predict([sys.argv[2]]))"
+    )
     text = "the zoom is quick but the pictures come out grainy"
     for title, command in {
         "`handful classify --model`": [

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from handful.core.arrays import unit
-from handful.core.evidence import Lesson
+from handful.core.lesson import Lesson
 from handful.models.catalogue import PRESETS
 from handful.models.constants import constants_for
 

@@ -60,12 +60,8 @@ def test_an_output_table_keeps_every_row_and_column_and_runs_no_formula(command,
     assert second[:5] + second[9:10] == ["008", "", "old", "3", "'@x", "error"]
 
     command("classify", "inbox.csv", "--model", model, "-o", "out.xlsx")
-    assert CalamineWorkbook.from_path("out.xlsx", load_merged_cells=False).get_sheet_by_index(
-        0
-    ).to_python()[1][:2] == [
-        "007",
-        "=cat purrs",
-    ]
+    sheet = CalamineWorkbook.from_path("out.xlsx").get_sheet_by_index(0, load_merged_cells=False)
+    assert sheet.to_python()[1][:2] == ["007", "=cat purrs"]
 
 
 def test_the_terminal_table_shows_markup_and_control_codes_as_text(command, model):

@@ -41,7 +41,7 @@ def test_the_unknown_rate_holds_even_with_near_copies(rate, copies):
 @pytest.mark.parametrize("sizes", [[1, 0, 0], [8, 0, 0], [1, 1, 0], [8, 8, 0]])
 def test_strangers_are_unknown_even_to_one_class_or_one_example(sizes):
     clusters = Clusters(3, noise=0.6)
-    lesson, known = clusters.lesson(sizes), np.count_nonzero(sizes)
+    lesson, known = clusters.lesson(sizes, named=max(sizes) == 1), np.count_nonzero(sizes)
     lesson = replace(
         lesson,
         members=lesson.members[:, :known],
@@ -51,7 +51,7 @@ def test_strangers_are_unknown_even_to_one_class_or_one_example(sizes):
     own = clusters.draw([50, 0, 0])[0]
     strangers = unit(clusters.random.normal(size=(50, 64))).astype(np.float32)
     assert np.mean(decide(lesson, own).familiarity >= 0.5) > 0.85
-    assert np.mean(decide(lesson, strangers).familiarity < 0.5) > (0.9 if max(sizes) > 1 else 0.5)
+    assert np.mean(decide(lesson, strangers).familiarity < 0.5) > 0.9
 
 
 def test_a_group_is_not_judged_by_its_own_members():
@@ -96,6 +96,17 @@ def test_a_large_class_does_not_drown_a_small_one(primal, monkeypatch):
     lesson = clusters.lesson([2, 500])
     assert accuracy(lesson, *clusters.draw([100, 0])) > 0.85
     assert accuracy(lesson, *clusters.draw([0, 100])) > 0.85
+
+
+def test_a_class_of_one_example_is_not_mostly_unknown_beside_large_ones():
+    lost = []
+    for seed in range(6):
+        clusters = Clusters(6, seed=seed)
+        lesson = clusters.lesson([1, 1, 5, 5, 50, 50])
+        lost.append(
+            np.mean(decide(lesson, clusters.draw([50, 50, 0, 0, 0, 0])[0]).familiarity < 0.5)
+        )
+    assert np.mean(lost) < 0.15
 
 
 def test_good_names_help_and_wrong_names_do_no_harm():
@@ -155,6 +166,11 @@ def test_the_pair_model_is_dropped_where_it_guesses_and_never_tried_where_exampl
         oracle = Oracle(easy.members, 5)
         assert fit_judge(easy, TEXT_CONSTANTS, oracle).pair is None
         assert oracle.asked == 0
+
+
+def test_one_large_class_cannot_vouch_that_the_pair_model_is_needless():
+    lesson = Clusters(2, noise=1.5).lesson([1, 50], True, rule="auto")
+    assert fit_judge(lesson, TEXT_CONSTANTS, Oracle(lesson.members, 5)).pair is not None
 
 
 def test_suggestions_cover_what_is_unlabelled_whatever_the_order():

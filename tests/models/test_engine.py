@@ -86,6 +86,17 @@ def test_a_precision_that_changes_answers_is_refused(tiny_text, monkeypatch):
     assert engine.precision_for(network) == "f32"
 
 
+@pytest.mark.parametrize("family", ["text", "picture"])
+def test_eight_bits_stay_close_to_float32_in_any_batch(tiny_text, tiny_picture, family):
+    network = compiled(hub.find(tiny_text if family == "text" else tiny_picture), family)
+    assert 'element_type="u8"' in (network.folder / "graph-int8.xml").read_text()
+    session, probes = engine.CpuSession(network, "int8"), network.arrays("probes")
+    together, exact = unit(session(*probes)[0]), unit(network.arrays("references")[0])
+    assert 0 < np.abs(together - exact).max() < 0.005
+    alone = unit(session(*(probe[:1] for probe in probes))[0])
+    assert alone == pytest.approx(together[:1], abs=0.002)
+
+
 def test_the_torch_session_agrees_with_the_compiled_graph(tiny_text):
     network = compiled(hub.find(tiny_text), "text")
     session = TorchSession(network, "cuda" if torch.cuda.is_available() else "cpu")
@@ -116,7 +127,8 @@ def test_first_runs_at_once_compile_once_and_later_runs_need_no_torch_or_network
         "sys.addaudithook(watch)\n"
         "from handful import Classifier\n"
         "model = Classifier(labels='cat,dog', encoder=sys.argv[1], device='cpu')\n"
-        "print(model.predict('dog dog').best, {'torch', 'transformers', 'openvino_telemetry'} & set(sys.modules))"
+        "unwanted = {'torch', 'transformers', 'openvino_telemetry'}\n"
+        "print(model.predict('dog dog').best, unwanted & set(sys.modules))"
     )
     runs = [python(code, tiny_text, HANDFUL_CACHE=str(tmp_path), CI="") for _ in range(3)]
     outputs = "".join(run.communicate()[0] for run in runs)

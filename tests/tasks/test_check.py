@@ -1,3 +1,5 @@
+import string
+
 import numpy as np
 import pytest
 
@@ -7,12 +9,17 @@ from handful.evaluation import metrics
 from made_up import PETS, Pixels, Words, write_swatches
 
 
+def word(random):
+    return "".join(random.choice(list(string.ascii_lowercase), 7))
+
+
 def chatter(count, seed, signal=0.6):
     """Return texts of random words, of which most hold a clue to their class."""
     random, rows = np.random.default_rng(seed), []
     for label in list(PETS) * count:
-        clue = f"{label}{random.integers(6)}" if random.random() < signal else "nothing"
-        rows.append((f"{clue} {clue} w{random.integers(999)} w{random.integers(999)}", label))
+        clues = np.random.default_rng([len(label), ord(label[0]), random.integers(6)])
+        clue = word(clues) if random.random() < signal else "nothing"
+        rows.append((f"{clue} {clue} {word(random)} {word(random)}", label))
     return rows
 
 

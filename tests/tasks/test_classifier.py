@@ -124,7 +124,7 @@ def test_pictures_are_kept_when_their_files_are_gone(tmp_path):
     folder = write_swatches(tmp_path / "colours")
     queries = [swatch(colour, seed=9) for colour in ("red", "green", "blue")]
     afresh = Classifier(folder, encoder=Pixels()).predict(queries)
-    assert [result.label for result in afresh] == ["red", "green", "blue"]
+    assert [result.best for result in afresh] == ["red", "green", "blue"]
 
     red = shutil.move(folder / "red", tmp_path / "red")
     Classifier(folder, encoder=Pixels()).save(tmp_path / "model.handful")

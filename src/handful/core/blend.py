@@ -6,7 +6,8 @@ import numpy as np
 
 from handful.core.arrays import Array
 from handful.core.constants import Constants
-from handful.core.evidence import Evidence, Lesson, Probes
+from handful.core.evidence import Evidence, Probes
+from handful.core.lesson import Lesson
 from handful.core.weights import answers, fit_weights, yes_or_no
 
 _MOST_TRUST = 1.5
@@ -88,8 +89,12 @@ def refine(
 
 def choices(lesson: Lesson, features: Array, truth: Array) -> tuple[Array, Array]:
     """Return held-out rows as choices to fit weights on."""
-    # No row is of a class without examples, so such a class could only ever look wrong.
-    seen = lesson.seen | (len(lesson.members) == 0)
+    # A class with no row here could only ever look wrong, so it is left out where a choice remains.
+    counts = truth.sum(axis=0)
     if lesson.multi_label:
+        seen = lesson.seen | (len(lesson.members) == 0)
         return yes_or_no(features[:, seen]), answers(truth[:, seen])
-    return features[:, seen], truth[:, seen].astype(float)
+    kept = counts > 0 if np.count_nonzero(counts) > 1 else lesson.seen
+    # The rows of a large class count for no more than those of a usual one.
+    usual = np.exp(np.log(counts[counts > 0]).mean()) if counts.any() else 1
+    return features[:, kept], (truth * np.minimum(usual / np.maximum(counts, 1), 1))[:, kept]

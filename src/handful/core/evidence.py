@@ -1,53 +1,22 @@
 """What the examples, the names and the attributes each say about a query."""
 
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 
 import numpy as np
 
 from handful.core.arrays import Array, unit
 from handful.core.constants import Constants
-from handful.core.folds import Folds, cosine_rows, make_folds
+from handful.core.folds import Folds
+from handful.core.lesson import Lesson
+from handful.core.neighbours import closest_by_class, hold_out
 from handful.core.ridge import Ridge, fit_ridge
 from handful.core.rules import PLAIN_RULES, kernel
 
 _NAME_PENALTY = 0.5
 _ATTRIBUTE_PENALTY = 0.1
-_USUAL_CROWDING = 0.2
 _FEW_PROBES = 1000
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """All that is known of the classes, as arrays. The rows' order must carry no meaning."""
-
-    vectors: Array
-    """(examples, dim) unit vectors."""
-    members: Array
-    """(examples, classes) booleans."""
-    groups: Array
-    """(examples,) numbers; rows that share one are left out together."""
-    names: Array
-    """(classes, dim), zero for a class whose name is no evidence."""
-    attributes: Array
-    """(classes, attributes), of which there may be none."""
-    multi_label: bool = False
-    rule: str = "ridge"
-    sketches: Array | None = None
-    """For texts, (examples, any) unit vectors of their spelling. Only fitting needs them."""
-
-    @cached_property
-    def named(self) -> Array:
-        return self.names.any(axis=1)
-
-    @cached_property
-    def seen(self) -> Array:
-        """Which classes have examples."""
-        return self.members.any(axis=0)
-
-    def folds(self, constants: Constants) -> Folds:
-        distance = constants.copy_distance
-        return make_folds(self.vectors, self.members, self.groups, distance, self.sketches)
+# The share of the kernel that an example has in common with its class, above which it tells enough.
+_TELLING = 0.3
 
 
 @dataclass(frozen=True)
@@ -99,7 +68,7 @@ class Witness:
     def testify(self, lesson: Lesson, queries: Array, cosines: Array) -> Evidence:
         """Return the evidence on queries, given their cosines to the examples."""
         outputs = self.ridge.predict(queries, cosines)
-        closest = _closest(cosines, lesson.members)
+        closest = closest_by_class(cosines, lesson.members)
         plain = _plain_rule(lesson, queries, np.arange(len(lesson.vectors)))
         return self._assemble(lesson, queries, outputs, closest, plain, self.sizes)
 
@@ -117,14 +86,28 @@ class Witness:
         if plain is not None:
             scores = np.where(sizes > 0, plain * self.rule_scale + 1 / np.sum(self.sizes > 0), 0)
         elif not lesson.multi_label:
-            # Ridge shrinks a class's score by the noise in its mean. Undo that, or the largest
-            # class would win every close call.
-            usual = self.signal + self.noise / max(self.shots, 1)
-            scores = scores * (self.signal + self.noise / np.maximum(sizes, 1)) / usual
+            scores = self._evened(scores, sizes)
         scores = scores + scores @ self.unseen
         names = _name_scores(self.name_ridge, lesson, queries) - explained
         closeness = 1 - (1 - closest) * relative_sizes**self.crowding
         return Evidence(scores, names, queries @ lesson.names.T, closeness)
+
+    def _evened(self, scores: Array, sizes: Array) -> Array:
+        """Put the ridge scores of small and large classes on one footing.
+
+        Ridge shrinks a class's score by the noise in its mean. Undo that, or the largest class
+        would win every close call. Undoing it also magnifies the noise, so where one example says
+        little of its class, a small class's score is drawn part of the way to the middle.
+        """
+
+        def shrinkage(size: Array) -> Array:
+            usual = self.signal + self.noise / max(self.shots, 1)
+            return (self.signal + self.noise / np.maximum(size, 1)) / usual
+
+        telling = self.signal / (self.signal + self.noise)
+        damping = np.maximum(shrinkage(self.sizes), 1) ** (max(1 - telling / _TELLING, 0) / 2)
+        middle = scores.mean(axis=1, keepdims=True)
+        return np.where(sizes > 0, middle + (scores * shrinkage(sizes) - middle) / damping, 0)
 
 
 def fit_witness(lesson: Lesson, constants: Constants) -> tuple[Witness, Probes]:
@@ -141,7 +124,8 @@ def fit_witness(lesson: Lesson, constants: Constants) -> tuple[Witness, Probes]:
     penalties = constants.penalty * crowds
     ridge, outputs = fit_ridge(vectors, targets, penalties, constants.sharpness, folds.folds)
 
-    closest, left, plain, crowding = _hold_out(lesson, folds)
+    closest, left, crowding = hold_out(lesson, folds)
+    plain = _held_out_rule(lesson, folds)
     within, between = _kernel_levels(lesson, probes[:_FEW_PROBES], constants.sharpness)
     witness = Witness(
         ridge,
@@ -182,16 +166,6 @@ def _name_scores(name_ridge: Ridge | None, lesson: Lesson, queries: Array) -> Ar
     return name_ridge.predict(queries, cosines[:, lesson.named]) / np.sqrt(peaks)
 
 
-def _closest(cosines: Array, members: Array) -> Array:
-    """Return each query's highest cosine within each class, and -1 for a class with no example."""
-    closest = np.full((len(cosines), members.shape[1]), -1.0)
-    classes, rows = np.nonzero(members.T)
-    present, starts = np.unique(classes, return_index=True)
-    if len(rows):
-        closest[:, present] = np.maximum.reduceat(cosines[:, rows], starts, axis=1)
-    return closest
-
-
 def _plain_rule(lesson: Lesson, queries: Array, kept: Array) -> Array | None:
     """Return a plain rule's scores from the kept rows, centred over the classes that have any."""
     if lesson.rule not in PLAIN_RULES:
@@ -212,36 +186,15 @@ def _rule_scale(lesson: Lesson, ridge: Ridge, rows: Array) -> float:
     return float(scores[:, seen].std(axis=1).mean() / (plain[:, seen].std(axis=1).mean() + 1e-9))
 
 
-def _hold_out(lesson: Lesson, folds: Folds) -> tuple[Array, Array, Array | None, float]:
-    """Return, without each probe's fold: closest cosines, rows left, a plain rule's scores; and
-    how fast the nearest example nears as a class grows."""
-    members, classes = lesson.members, len(lesson.names)
-    rows_of = [np.flatnonzero(column) for column in members.T]
-    rows, cosines_by_probe = members.sum(axis=0), cosine_rows(lesson.vectors, folds.probes)
-    closest, left, plain = ([np.zeros((0, classes))] for _ in range(3))
-    nearing, growth = _USUAL_CROWDING * 5, 5.0
-    pending = []
+def _held_out_rule(lesson: Lesson, folds: Folds) -> Array | None:
+    """Return a plain rule's scores for the probes, each without its fold."""
+    if lesson.rule not in PLAIN_RULES:
+        return None
+    scores, every = [np.zeros((0, len(lesson.names)))], np.arange(len(lesson.vectors))
     for fold in folds.folds:
-        remaining = rows - members[fold.left_out].sum(axis=0)
-        for probe in fold.probes:
-            cosines = next(cosines_by_probe)
-            cosines[fold.left_out] = -1
-            own = members[probe].argmax()
-            if members[probe, own] and remaining[own] > 1:
-                distances = 1 - cosines[rows_of[own]]
-                nearing += np.log(distances[distances < 2].mean() / max(distances.min(), 1e-4))
-                growth += np.log(max(folds.sizes[own] * remaining[own] / rows[own], 1))
-            pending.append(cosines)
-            left.append(remaining[None])
-            if len(pending) == 256:
-                closest.append(_closest(np.array(pending), members))
-                pending = []
-        if lesson.rule in PLAIN_RULES:
-            kept = np.setdiff1d(np.arange(len(members)), fold.left_out)
-            plain.append(np.asarray(_plain_rule(lesson, lesson.vectors[fold.probes], kept)))
-    closest.append(_closest(np.reshape(pending, (len(pending), len(members))), members))
-    rule_scores = np.concatenate(plain) if lesson.rule in PLAIN_RULES else None
-    return np.concatenate(closest), np.concatenate(left), rule_scores, min(nearing / growth, 0.5)
+        kept = np.delete(every, fold.left_out)
+        scores.append(np.asarray(_plain_rule(lesson, lesson.vectors[fold.probes], kept)))
+    return np.concatenate(scores)
 
 
 def _kernel_levels(lesson: Lesson, rows: Array, sharpness: float) -> tuple[float, float]:

@@ -10,8 +10,9 @@ from handful.core.arrays import Array, sigmoid
 from handful.core.blend import Blend, fit_blend
 from handful.core.calibration import chances, fit_calibration, fit_label_cut
 from handful.core.constants import Constants
-from handful.core.evidence import Lesson, Witness, fit_witness
+from handful.core.evidence import Witness, fit_witness
 from handful.core.folds import evenly
+from handful.core.lesson import Lesson
 from handful.core.rejection import Rejection, fit_rejection
 from handful.core.second_opinion import SecondOpinion
 

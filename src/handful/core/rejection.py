@@ -7,7 +7,8 @@ import numpy as np
 
 from handful.core.arrays import Array, sigmoid
 from handful.core.constants import Constants
-from handful.core.evidence import Evidence, Lesson, Probes
+from handful.core.evidence import Evidence, Probes
+from handful.core.lesson import Lesson
 
 DEFAULT_RATE = 0.05
 """Familiarity is scaled so that this share of in-class inputs falls below one half."""
@@ -15,6 +16,7 @@ DEFAULT_RATE = 0.05
 # How many held-out rows the constants' level and spread are each worth.
 _ROWS_BEHIND_LEVEL, _ROWS_BEHIND_SPREAD = 3, 8
 _FEW_PROBES = 500
+_LEEWAY = 0.7
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,15 @@ class Rejection:
     """The default rate's cut and the scores' spread, from the constants."""
     name_guess: Array
     """The same for a class without examples, whose score is the cosine to its name."""
+    leeway: Array
+    """For each class, in spreads. A class's few examples may lie at its edge, and the cut comes
+    mostly from larger classes."""
     default_cut: float
     spread: float
 
     def familiarity(self, lesson: Lesson, evidence: Evidence, best: Array) -> Array:
         by_examples = (self.scale.scores(lesson, evidence, best) - self.default_cut) / self.spread
+        by_examples += self.leeway[best]
         cosines = evidence.name_cosines[np.arange(len(best)), best]
         by_name = (cosines - self.name_guess[0]) / self.name_guess[1]
         by_name = np.where(lesson.named[best], by_name, 1)
@@ -74,17 +80,22 @@ def fit_rejection(
     held_out = scale.scores(lesson, probes.evidence[usable], best[usable])
 
     clues = clues_to_cut(lesson, probes, scale)
-    table, level = "cut" if len(clues) > 2 else "cut for one class", max(shots, 1)
+    table, level = "cut" if len(clues) > 3 else "cut for one class", max(shots, 1)
     guess = np.array([constants.at(table, level) @ clues, constants.at("spread", level)[0]])
     if not constants.fitted and len(held_out) >= _ROWS_BEHIND_LEVEL:
         guess = np.array([held_out.min(), held_out.std() + 1e-3])
     name_guess = constants.at("cut for names", 0)
-    return Rejection(scale, held_out, guess, name_guess, *_cut(held_out, guess, DEFAULT_RATE))
+    leeway = np.maximum(1 / np.maximum(probes.folds.sizes, 1) - 1 / level, 0) * _LEEWAY
+    return Rejection(
+        scale, held_out, guess, name_guess, leeway, *_cut(held_out, guess, DEFAULT_RATE)
+    )
 
 
 def fit_scale(lesson: Lesson, probes: Probes, name_trust: float, constants: Constants) -> Scale:
     own = probes.evidence.name_cosines[lesson.members[probes.rows] & lesson.named]
-    return Scale(constants.name_familiarity * min(name_trust, 1), own.mean() if len(own) else 0.0)
+    if not len(own):
+        return Scale(0.0, 0.0)
+    return Scale(constants.name_familiarity * min(name_trust, 1), own.mean())
 
 
 def clues_to_cut(lesson: Lesson, probes: Probes, scale: Scale) -> Array:
@@ -95,11 +106,11 @@ def clues_to_cut(lesson: Lesson, probes: Probes, scale: Scale) -> Array:
     rows = probes.rows[:_FEW_PROBES]
     members = lesson.members[rows].astype(np.float32)
     apart = members @ members.T == 0
-    own = scale.usual_name_cosine * scale.name_weight
+    own = [1, scale.name_weight, scale.name_weight * scale.usual_name_cosine]
     if lesson.seen.sum() < 2 or not apart.any():
-        return np.array([1, own])
+        return np.array(own)
     cosines = lesson.vectors[rows] @ lesson.vectors[rows].T
-    return np.array([1, own, cosines[apart].mean(), lesson.seen.sum() ** -0.5])
+    return np.array([*own, cosines[apart].mean(), lesson.seen.sum() ** -0.5])
 
 
 def _cut(held_out: Array, guess: Array, rate: float) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from handful.core.arrays import Array, sigmoid, softmax
 from handful.core.blend import refine, trust
 from handful.core.constants import Constants
-from handful.core.evidence import Lesson
+from handful.core.lesson import Lesson
 
 MOST_CLASSES = 16
 """With more classes than this, vectors do nearly as well and pairs cost too much."""
@@ -60,6 +60,8 @@ def may_help(lesson: Lesson, logits: Array, truth: Array) -> bool:
     enough_names = lesson.named.sum() >= (1 if lesson.multi_label else 2)
     if lesson.rule != "auto" or not enough_names or len(lesson.names) > MOST_CLASSES:
         return False
+    if not _speak_for_all(lesson, truth):
+        return True
     if lesson.multi_label:
         right = ((logits > 0) == truth).all(axis=1)
     else:
@@ -102,11 +104,17 @@ def fit_second_opinion(
     features = features_of(logits, odds - own_offsets, gates_for(lesson, logits), multi_label)
     weights = refine(lesson, features[testable], truth[testable], guess, constants)
     both = features @ weights
-    if lesson.rule != "pair" and testable.sum() >= _ENOUGH_ROWS:
+    is_sure = testable.sum() >= _ENOUGH_ROWS and _speak_for_all(lesson, truth[testable])
+    if lesson.rule != "pair" and is_sure:
         gain = _rightness(both, truth, multi_label) - _rightness(logits, truth, multi_label)
         if gain[testable].mean() < _LEAST_GAIN:
             return None, logits
     return SecondOpinion(weights, offsets), both
+
+
+def _speak_for_all(lesson: Lesson, truth: Array) -> bool:
+    """Say whether held-out rows cover most classes. Large classes alone are too easy to tell."""
+    return truth.any(axis=0).sum() >= 0.75 * len(lesson.names)
 
 
 def _rightness(logits: Array, truth: Array, multi_label: bool) -> Array:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from handful.core.arrays import Array, softmax
-from handful.core.evidence import Lesson
 from handful.core.judge import Judge
+from handful.core.lesson import Lesson
 from handful.core.rules import kernel, penalised_kernel
 
 _MOST_CANDIDATES = 4000

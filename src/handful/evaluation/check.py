@@ -24,7 +24,7 @@ from handful.tasks.learner import ColumnNames, columns_named
 
 # Held-out predictions share their examples, so they vary more than independent trials would.
 _DEPENDENCE = 1.3
-_SUSPECT_ODDS = 10
+_SUSPECT_ODDS = 5
 _WORTHWHILE_GAIN = 0.015
 
 

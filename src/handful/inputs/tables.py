@@ -108,11 +108,9 @@ def _spreadsheet_rows(path: Path) -> list[NumberedRow]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)), load_merged_cells=False)
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        opened = [book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names]
+        sheets = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in opened}
     except CalamineError as error:
         raise DataError(f"{path}: not a spreadsheet ({error}). Save it again.") from error
     used = [name for name, rows in sheets.items() if any(map(_filled, rows))]

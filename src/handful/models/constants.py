@@ -31,8 +31,8 @@ def constants_for(shares: tuple[Share, ...], reader: Reader) -> Constants:
     # what is further from its best class than the classes are from each other.
     rows = np.ones((len(SHOTS), 1))
     cuts = {
-        "cut": (rows * [0, 0, 1, 0]).tolist(),
-        "cut for one class": (rows * [0, 0]).tolist(),
+        "cut": (rows * [0, 0, 0, 1, 0]).tolist(),
+        "cut for one class": (rows * [0, 0, 0]).tolist(),
         "cut for names": (rows * [-1, 1]).tolist(),
     }
     return replace(usual, doubt=2 * usual.doubt, tables=usual.tables | cuts, fitted=False)

@@ -27,7 +27,10 @@ def language_of(text: str) -> str | None:
     # In another script even two letters show that the text is not English, so a guess will do.
     letters = "" if sample.isascii() else _NOT_PROSE.sub("", sample)
     is_other_script = 2 * len(_LATIN.findall(letters)) < len(letters)
-    _, _, found = pycld2.detect(sample, isPlainText=True, bestEffort=is_other_script)
+    # Without the hint, one short English text in a thousand is taken for Danish or Klingon.
+    _, _, found = pycld2.detect(
+        sample, isPlainText=True, bestEffort=is_other_script, hintLanguage="ENGLISH"
+    )
     code = found[0][1].partition("-")[0]
     # Scots and these creoles are what it makes of informal English.
     return None if code == "un" else "en" if code in ("sco", "bi", "zzp") else code

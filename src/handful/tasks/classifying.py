@@ -10,8 +10,8 @@ import numpy as np
 from handful import __version__
 from handful.core.arrays import Array
 from handful.core.constants import Constants
-from handful.core.evidence import Lesson
 from handful.core.judge import AskPairs, Judge, Verdicts, fit_judge
+from handful.core.lesson import Lesson
 from handful.core.sketches import sketch
 from handful.errors import DataError, ModelError
 from handful.feedback import notice
