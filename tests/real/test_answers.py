@@ -95,8 +95,8 @@ def test_many_intents_are_routed_well_without_the_pair_model(shared_data, monkey
 def test_one_photo_a_class_knows_its_own_and_no_other(shared_data, tmp_path):
     with zipfile.ZipFile(shared_data / "images" / "caltech101" / "caltech101.zip") as packed:
         packed.extractall(tmp_path)
-    photos = [sorted(folder.iterdir()) for folder in sorted(tmp_path.iterdir())[:8]]
+    photos = [sorted(folder.iterdir()) for folder in sorted(tmp_path.iterdir())[:6]]
     model = Classifier({first.parent.name: [first] for first, *_ in photos[:4]})
     results = model.predict([photo for each in photos for photo in each[1:6]])
-    assert sum(r.label == Path(r.input).parent.name for r in results[:20]) >= 17
-    assert sum(result.unknown for result in results[20:]) >= 17
+    assert sum(r.label == Path(r.input).parent.name for r in results[:20]) >= 19
+    assert all(result.unknown for result in results[20:])
