@@ -36,6 +36,8 @@ SETTINGS = {
 }
 # What the worst set may lose at one shot. Picture sets are fewer, so a new one strays further.
 ONE_SHOT_RATES = {"text": 1.5 * DEFAULT_RATE, "picture": DEFAULT_RATE}
+# A lone class is a subject. A mood or a catch-all news desk can be told only from other classes.
+NOT_TOPICS = {"sst2", "sst5", "customer_reviews", "emotion", "trec", "huffpost"}
 DRAWS = {"plain": 12, "one class": 6, "unseen": 6, "multi-label": 4}
 DRAWS |= {"plain, unnamed": 4, "one class, unnamed": 3}
 WIDTHS = {
@@ -167,7 +169,11 @@ def fit_confidence(episodes, constants, put):
 def fit_cuts(episodes, constants, put, shots, kind):
     for style, table in (("plain", "cut"), ("one class", "cut for one class")):
         clues, scores = [], []
-        drawn = episodes[style] + episodes[f"{style}, unnamed"]
+        with_names, without = (
+            [e for e in episodes[each] if style == "plain" or e.source not in NOT_TOPICS]
+            for each in (style, f"{style}, unnamed")
+        )
+        drawn = with_names + without
         for episode in drawn:
             lesson, (fitted, _, logits) = episode.lesson, blended(episode, constants)
             scale = fit_scale(lesson, episode.probes, fitted.name_trust, constants)
@@ -177,7 +183,7 @@ def fit_cuts(episodes, constants, put, shots, kind):
         weights = np.linalg.lstsq(np.array(clues), cuts)[0]
         if shots == 1:  # The guess stands alone here, so lower it by what its own error loses.
             gaps = [each - clue @ weights for each, clue in zip(scores, clues, strict=True)]
-            count, rate = len(episodes[style]), ONE_SHOT_RATES[kind]
+            count, rate = len(with_names), ONE_SHOT_RATES[kind]
             named = _safe_cut(drawn[:count], gaps[:count], rate)
             unnamed = _safe_cut(drawn[count:], gaps[count:], rate)
             weights[:2] += unnamed, (named - unnamed) / constants.name_familiarity

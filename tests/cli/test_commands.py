@@ -150,6 +150,9 @@ def test_check_suggest_distil_and_estimate(command, model):
         ("classify pets.csv --model pets.handful -o gone/out.csv", "its folder does not exist"),
         ("classify pets.csv --model pets.handful -o out.doc", "end its name with"),
         ("classify pets.csv -o old.csv", "Give --labels, --examples or both"),
+        ("classify pets.csv --labels a,b --format csv -o pets.handful", "a model's name"),
+        ("check pets.handful --html old.csv", "is not a page"),
+        ("classify pets.csv --model pets.handful --resume", "--resume needs -o"),
         ("classify --labels a,b", "nothing to answer for"),
         ("learn old.csv -o pets.handful", "no label column"),
         ("learn --labels cat,dog -o old.csv", "old.csv: this file exists"),
@@ -170,3 +173,27 @@ def test_a_mistake_gets_a_message_and_changes_no_file(command, model, arguments,
 def test_help_imports_nothing_heavy():
     code = "import sys, handful.cli; print({'numpy', 'PIL', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_labels_and_examples_given_twice_add_up(command, pets_csv, tiny_text):
+    Path("more.csv").write_text("text,label\nit moos,cow\n")
+    taught = ["--examples", pets_csv, "--examples", "more.csv", "--encoder", tiny_text]
+    found = command("classify", "--text=cat purrs", "--text=it moos", *taught, "--format=jsonl")
+    assert [record["best"] for record in records(found)] == ["cat", "cow"]
+    command("learn", "--labels", "hen", "--labels", "owl;bat", "-o", "birds.handful")
+    assert load("birds.handful").labels == ["bat", "hen", "owl"]
+
+
+def test_a_suggestion_is_not_learned_until_it_is_labelled(command, model):
+    Path("pool.txt").write_text("\n".join(PET_QUERIES))
+    command("suggest", model, "pool.txt", "-o", "next.csv")
+    assert "no labelled example" in command("add", model, "next.csv").err
+    command("add", model, "pool.txt", "--text", "it moos", "--label", "cow")
+    assert load(model).info()["classes"]["cow"] == 4
+
+
+def test_learning_again_does_not_lose_added_names(command, model, pets_csv, tiny_text):
+    command("add", model, "--labels", "bird")
+    again = ("learn", pets_csv, "-o", model, "--encoder", tiny_text)
+    assert "the labels 'bird' that would be lost" in command(*again).err
+    assert command(*again, "--labels", "bird").status == 0

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from handful import DataError
+from handful.inputs import pictures
 from handful.inputs.columns import Columns
 from handful.inputs.examples import read_examples
 from handful.inputs.pictures import Picture
@@ -125,3 +126,35 @@ def test_an_empty_class_or_an_unreadable_example_is_named(tmp_path):
     (folder / "pink" / "broken.jpg").write_bytes(b"not a picture")
     with pytest.raises(DataError, match=r"broken\.jpg: not a readable picture"):
         labels_in(folder)
+
+
+@pytest.mark.parametrize(
+    ("header", "box"),
+    [("xmin,ymin,xmax,ymax", "600,100,700,150"), ("X,Y,Width,Height", "0.6,0.2,0.1,0.1")],
+)
+def test_a_box_picks_out_a_small_subject(tmp_path, header, box):
+    scene = Image.new("RGB", (1000, 500), "blue")
+    scene.paste("red", (600, 100, 700, 150))
+    scene.save(tmp_path / "scene.png")
+    (tmp_path / "t.csv").write_text(f"image,label,{header}\nscene.png,a,{box}\nscene.png,b,,,,\n")
+    part, whole = (e.item.open() for e in read_examples(tmp_path / "t.csv", Columns(), None, False))
+    assert (part.getcolors(), whole.size) == ([(5000, (255, 0, 0))], (512, 256))
+
+
+def test_too_many_pixels_or_unpacked_bytes_are_refused(tmp_path, monkeypatch):
+    Image.new("RGB", (40, 40)).save(tmp_path / "a.bmp")
+    with zipfile.ZipFile(tmp_path / "packed.zip", "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.write(tmp_path / "a.bmp", "dark/a.bmp")
+    monkeypatch.setattr(pictures, "MOST_PIXELS", 1000)
+    monkeypatch.setattr(pictures, "MOST_BYTES_IN_ZIP", 1000)
+    with pytest.raises(DataError, match="over 1,000 pixels"):
+        Picture("a.bmp", tmp_path / "a.bmp").open()
+    with pytest.raises(DataError, match="unpacks to over"):
+        read_examples(tmp_path / "packed.zip", Columns(), None, False)
+
+
+def test_splits_are_not_taken_for_classes(tmp_path):
+    for split in ("test", "train"):
+        write_swatches(tmp_path / split, 1)
+    with pytest.raises(DataError, match="'train' is a split, not a class"):
+        read_examples(tmp_path, Columns(), None, False)

@@ -151,3 +151,33 @@ def test_codes_are_told_from_names():
     assert not any(map(is_meaningful, ["s01", "class 3", "Class_B", "7", "B", "label12", "1.0"]))
     assert all(map(is_meaningful, ["AI", "cat", "cats", "猫", "5 stars", "class", "topics"]))
     assert in_words("lostCard_or-PIN") == "lost card or pin"
+
+
+def test_parquet_and_a_dict_of_columns_are_tables(tmp_path):
+    frame = pd.DataFrame(ROWS, columns=["text", "label"])
+    frame.to_parquet(tmp_path / "table.parquet")
+    assert read(tmp_path / "table.parquet") == read(frame.to_dict("list")) == ROWS
+    with pytest.raises(DataError, match="not a Parquet file"):
+        read(written(tmp_path, PLAIN, "table.parquet"))
+
+
+def test_lists_of_labels_that_a_data_frame_saved_are_lists(tmp_path):
+    frame = pd.DataFrame({"text": ["one", "two"], "labels": [["a, b", "it's"], []]})
+    assert read(written(tmp_path, frame.to_csv(index=False)), True) == [
+        ("one", "a, b+it's"),
+        ("two", ""),
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
+def test_a_long_file_is_read_in_parts_and_keeps_its_last_letters(tmp_path, encoding):
+    texts = [f"plain ticket number {n} and a few more words" for n in range(8192)] + ["Größe.jpg"]
+    path = written(tmp_path, "\n".join(["text", *texts]).encode(encoding))
+    assert [each.item for each in read_inputs(path, Columns(), None)] == texts
+
+
+def test_a_table_of_both_pictures_and_texts_needs_a_choice(tmp_path):
+    path = written(tmp_path, "image,description,label\nfox.jpg,a fox,fox\n")
+    with pytest.raises(DataError, match="pictures and texts, in 'image', 'description'"):
+        read(path)
+    assert read(path, text=("description",)) == [("a fox", "fox")]

@@ -85,3 +85,15 @@ def test_metrics_match_worked_examples():
     right, weights = np.repeat([1, 0, 1, 0], 10), np.ones(40)
     assert metrics.independent_trials(right, weights, np.arange(40)) == pytest.approx(40)
     assert metrics.independent_trials(right, weights, np.arange(40) // 10) == pytest.approx(4)
+
+
+def test_it_tells_of_unknowns_and_does_not_count_the_catch_all_as_wrong():
+    examples = PETS | {"misc": ["quarterly revenue", "rain tomorrow", "a violin solo"]}
+    report = check(Classifier(examples, encoder=Words(), other="misc", threshold=1))
+    assert (report.accuracy, report.tested) == (1, 12)
+    assert "100% of them would be answered unknown" in report.notes[0]
+
+
+def test_an_item_with_two_labels_is_one_repeat():
+    report = check(Classifier(PETS | {"cow": ["it moos", PETS["cat"][0]]}, encoder=Words()))
+    assert [sorted(e.labels for e in copies) for copies in report.repeats] == [[("cat",), ("cow",)]]

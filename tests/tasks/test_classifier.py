@@ -200,3 +200,32 @@ def test_distilling_learns_the_known_inputs_and_a_real_label_replaces_a_guess():
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(DataError, match=str(*setting.values())):
         learned(PETS, **setting)
+
+
+def test_a_repeated_text_is_encoded_once():
+    encoder = Words()
+    model = Classifier(PETS, encoder=encoder)
+    encoder.seen.clear()
+    assert [result.best for result in model.predict(PET_QUERIES * 50)] == list(PETS) * 50
+    assert encoder.seen == PET_QUERIES
+
+
+def test_an_added_table_is_grouped_as_the_first_was():
+    table = {"text": ["cat naps", "dog barks"], "label": ["cat", "dog"], "site": ["x", "y"]}
+    model = learned(table, group="site")
+    model.add(table)
+    assert sorted(example.group for example in model.examples) == ["x", "y"]
+
+
+def test_doubtful_teaching_gets_a_notice(caplog):
+    learned(PETS).add("dog", PETS["cat"][0], labels=["s01"])
+    assert "'cat purrs softly' as 'cat' (id " in caplog.text
+    assert "Nothing says what 's01' may mean" in caplog.text
+
+
+def test_the_name_of_a_table_or_picture_is_not_taken_for_text(pets_csv, tmp_path):
+    swatch("red").save(tmp_path / "red.png")
+    with pytest.raises(DataError, match="is a file's name"):
+        learned(PETS).predict(str(pets_csv))
+    with pytest.raises(DataError, match="both pictures and texts"):
+        learned(PETS).add("red", [str(tmp_path / "red.png")])

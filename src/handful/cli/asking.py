@@ -1,5 +1,8 @@
 """Commands that answer for inputs: classify, estimate and suggest."""
 
+import os
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,11 +10,13 @@ import typer
 
 import handful
 from handful.cli import options
-from handful.cli.options import check_output, given
+from handful.cli.options import check_output, given, named
 from handful.errors import DataError
 
 if TYPE_CHECKING:
     from handful.inputs.queries import Input
+
+LARGE_FILE = 2**20
 
 
 def classify(
@@ -22,6 +27,7 @@ def classify(
     model: options.Model = None,
     output: options.Output = None,
     format: options.Format = None,
+    resume: options.Resume = False,
     unknown_rate: options.UnknownRate = None,
     threshold: options.Threshold = None,
     other: options.Other = None,
@@ -38,11 +44,13 @@ def classify(
     """Sort texts or pictures into classes."""
     from handful.cli.writing import Writer
 
-    writer = Writer(output, format)
-    _check_paths(paths, text, output, [examples, labels, model])
+    writer = Writer(output, format, resume)
+    _check_paths(paths, text, output, [*(examples or []), *(labels or []), model])
     settings = given(preset=preset, encoder=encoder, rule=rule, device=device, other=other)
     settings |= given(unknown_rate=unknown_rate, threshold=threshold)
-    teaching = given(examples=examples, labels=labels, label_column=label_column, group=group)
+    teaching = given(
+        examples=examples, labels=named(labels), label_column=label_column, group=group
+    )
     if bool(model) == (examples is not None or labels is not None):
         raise DataError("Give --labels, --examples or both; or else --model alone.")
     if model:
@@ -53,7 +61,7 @@ def classify(
         classifier = handful.Classifier(
             multi_label=multi_label, text_column=text_column, **teaching, **settings
         )
-    writer.write(classifier, read(classifier, paths, text, text_column))
+    writer.write(classifier, Inputs(classifier, paths, text, text_column))
 
 
 def estimate(
@@ -63,6 +71,7 @@ def estimate(
     model: options.Model = None,
     output: options.Output = None,
     format: options.Format = None,
+    resume: options.Resume = False,
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
     group: options.Group = None,
@@ -74,17 +83,17 @@ def estimate(
     """Estimate a number, with a 90% interval."""
     from handful.cli.writing import Writer
 
-    writer = Writer(output, format)
-    _check_paths(paths, text, output, [examples, model])
+    writer = Writer(output, format, resume)
+    _check_paths(paths, text, output, [*(examples or []), model])
     settings = given(preset=preset, encoder=encoder, device=device)
-    if bool(model) == bool(examples):
-        raise DataError("Give either --examples or --model.")
-    if model:
-        regressor = load_for("estimate", model, **settings)
-    else:
+    if bool(model) + len(examples or []) != 1:
+        raise DataError("Give either --examples, once, or --model.")
+    if examples:
         columns = given(text_column=text_column, label_column=label_column, group=group)
-        regressor = handful.Regressor(examples, **columns, **settings)
-    writer.write(regressor, read(regressor, paths, text, text_column))
+        regressor = handful.Regressor(examples[0], **columns, **settings)
+    elif model:
+        regressor = load_for("estimate", model, **settings)
+    writer.write(regressor, Inputs(regressor, paths, text, text_column))
 
 
 def suggest(
@@ -103,24 +112,39 @@ def suggest(
     writer = Writer(output, format)
     _check_paths(paths, None, output, [file])
     model = load_for("classify", file, device=device)
-    writer.write(model, model.worth_labelling(read(model, paths, None, text_column), count))
+    chosen = model.worth_labelling(Inputs(model, paths, None, text_column), count)
+    writer.write(model, chosen, to_label=True)
 
 
 def load_for(task: str, file: Path, **settings: Any) -> Any:
     model = handful.load(file, **settings)
     if model.task != task:
-        raise DataError(f"{file}: this model is for `handful {model.task}`. Use it there.")
+        raise DataError(f"{file}: this model is for `handful {model.task}`, not `{task}`.")
     return model
 
 
-def read(
-    model: Any, paths: list[Path] | None, texts: list[str] | None, columns: list[str] | None
-) -> "list[Input]":
-    from handful.inputs.items import clean
-    from handful.inputs.queries import Input
+class Inputs:
+    """A command's inputs, which can be gone through twice. A large file is not held in memory."""
 
-    found = [each for path in paths or [] for each in model.read(path, text_column=columns)]
-    return found + [Input(clean(text)) for text in texts or []]
+    def __init__(
+        self,
+        model: Any,
+        paths: list[Path] | None,
+        texts: list[str] | None,
+        columns: list[str] | None,
+    ) -> None:
+        self._read, self._texts = partial(model.read, text_column=columns), texts or []
+        self._sources = [
+            path if path.is_file() and path.stat().st_size > LARGE_FILE else list(self._read(path))
+            for path in paths or []
+        ]
+
+    def __iter__(self) -> "Iterator[Input]":
+        from handful.inputs.items import clean
+        from handful.inputs.queries import Input
+
+        yield from self._read(self._sources)
+        yield from (Input(clean(text)) for text in self._texts)
 
 
 def _check_paths(
@@ -130,5 +154,8 @@ def _check_paths(
 
     if not paths and not texts:
         raise DataError("There is nothing to answer for. Give a path, or - for stdin, or --text.")
+    for path in paths or []:
+        if " " in str(path) and not path.suffix and not os.path.exists(path):  # noqa: PTH110
+            raise DataError(f"{path}: no such file or folder. For a text, put --text before it.")
     files = [existing(path) for path in paths or [] if path != STANDARD_INPUT]
     check_output(output, [*files, *others])

@@ -20,15 +20,17 @@ ModelFile = Annotated[Path, Argument(metavar="FILE", help="A saved model.")]
 Texts = Annotated[list[str] | None, Option("--text", help="A text. Repeat it for more.")]
 Model = Annotated[Path | None, Option("--model", help="A model saved by `handful learn`.")]
 Examples = Annotated[
-    Path | None, Option("--examples", help="A table, or a folder or zip with a subfolder a class.")
+    list[Path] | None,
+    Option("--examples", help="A table, or a folder or zip with a subfolder a class."),
 ]
 Labels = Annotated[
-    str | None,
+    list[str] | None,
     Option("--labels", help="Names with commas between, or a table of names and descriptions."),
 ]
 Output = Annotated[
     Path | None, Option("--output", "-o", help="Write to a .csv, .tsv, .xlsx or .jsonl file.")
 ]
+Resume = Annotated[bool, Option("--resume", help="Carry on from where the same run was stopped.")]
 ModelOutput = Annotated[Path, Option("--output", "-o", help="The model file to write.")]
 Force = Annotated[bool, Option("--force", help="Replace the output even if that loses examples.")]
 Format = Annotated[
@@ -75,6 +77,13 @@ def given(**settings: Any) -> dict[str, Any]:
     return {
         name: value for name, value in settings.items() if value is not None and value is not False
     }
+
+
+def named(sources: list[str] | None) -> list[Any] | None:
+    """Return the labels from every --labels."""
+    from handful.inputs.labels import read_labels
+
+    return sources and [label for source in sources for label in read_labels(source)]
 
 
 def check_output(output: Path | None, inputs: Iterable[Path | str | None]) -> None:

@@ -45,13 +45,19 @@ def _cells(result: Prediction | Estimate) -> list[str | Text]:
 
 def print_info(facts: Mapping[str, Any]) -> None:
     rows = [
-        [name.replace("_", " "), ", ".join(value) if isinstance(value, list) else str(value)]
+        [name.replace("_", " "), _setting(value)]
         for name, value in facts.items()
         if not isinstance(value, dict) and value not in (None, [])
     ]
     _print_table("", ["setting", "value"], rows)
     _print_table("", ["network", "revision"], facts["revisions"].items())
     _print_table("", ["class", "examples"], facts.get("classes", {}).items())
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(value)
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def print_examples(examples: Sequence[Example]) -> None:
@@ -88,8 +94,17 @@ def print_report(report: "Report") -> None:
         ),
         (
             "Repeated",
-            ["id", "example", "near-copies"],
-            [[copies[0].id, copies[0].shown, len(copies) - 1] for copies in report.repeats],
+            ["id", "example", "labelled", "copies in all"],
+            [
+                [
+                    each.id,
+                    each.shown,
+                    ", ".join(each.labels),
+                    len(copies) if each is copies[0] else "",
+                ]
+                for copies in report.repeats
+                for each in copies[:2]
+            ],
         ),
     ]
     for title, header, rows in sections:

@@ -10,8 +10,8 @@ from typer import Argument, Option
 
 import handful
 from handful.cli import options
-from handful.cli.asking import load_for, read
-from handful.cli.options import check_output, given
+from handful.cli.asking import Inputs, load_for
+from handful.cli.options import check_output, given, named
 from handful.errors import DataError
 from handful.feedback import counted, notice
 
@@ -41,10 +41,10 @@ def learn(
     seed: options.Seed = 0,
 ) -> None:
     """Learn from examples, names or both, and save the model."""
-    check_output(output, [examples, labels])
+    check_output(output, [examples, *(labels or [])])
     settings = given(text_column=text_column, label_column=label_column, group=group)
     settings |= given(preset=preset, encoder=encoder, device=device)
-    for_classes = given(labels=labels, rule=rule, multi_label=multi_label, other=other)
+    for_classes = given(labels=named(labels), rule=rule, multi_label=multi_label, other=other)
     for_classes |= given(unknown_rate=unknown_rate, threshold=threshold)
     if task == "estimate" and for_classes:
         raise DataError(f"--{min(for_classes).replace('_', '-')} is for classes. Leave it out.")
@@ -57,6 +57,10 @@ def learn(
 def add(
     file: options.ModelFile,
     examples: Examples = None,
+    label: Annotated[
+        str | None, Option(help="The class of EXAMPLES and --text, where they have no labels.")
+    ] = None,
+    text: options.Texts = None,
     labels: options.Labels = None,
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
@@ -64,11 +68,17 @@ def add(
     device: options.Device = "auto",
 ) -> None:
     """Teach a saved model more examples or names."""
-    if not examples and not labels:
+    if text and not label:
+        raise DataError("Say which class the text is of, with --label NAME.")
+    if not examples and not text and (label or not labels):
         raise DataError("There is nothing to add. Give examples, --labels or both.")
-    with _editing(file, "classify" if labels else None, device) as model:
+    with _editing(file, "classify" if labels or label else None, device) as model:
+        source: Any = examples
+        if label:
+            found = Inputs(model, [examples] if examples else [], text, text_column)
+            source = {label: [each.item for each in found]}
         columns = given(text_column=text_column, label_column=label_column, group=group)
-        model.add(examples, **columns, **given(labels=labels))
+        model.add(source, **columns, **given(labels=named(labels)))
 
 
 def remove(
@@ -121,6 +131,8 @@ def check(
     from handful.cli.reports import print_report
 
     check_output(html, [file, on])
+    if html and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
+        raise DataError(f"{html}: this file exists, and is not a page. End the name with .html.")
     model = handful.load(file, device=device)
     report = handful.check(model, on, text_column=text_column, label_column=label_column)
     if format == "jsonl":
@@ -143,7 +155,7 @@ def distil(
     """Learn a faster model from a model's own answers."""
     check_output(output, [file, *(paths or [])])
     teacher = load_for("classify", file, device=device)
-    _save_new(teacher.distil(read(teacher, paths, None, text_column)), output, force)
+    _save_new(teacher.distil(Inputs(teacher, paths, None, text_column)), output, force)
 
 
 @contextmanager
@@ -161,7 +173,7 @@ def _save_new(model: Any, output: Path, force: bool) -> None:
     from handful.tasks.archive import loss_from_replacing
 
     with locked(output):
-        if not force and (loss := loss_from_replacing(output, model.examples)):
+        if not force and (loss := loss_from_replacing(output, model.fitted.knowledge)):
             raise DataError(f"{output}: {loss}. Choose another file, or replace it with --force.")
         _save(model, output)
 

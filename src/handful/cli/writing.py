@@ -1,32 +1,34 @@
 """Results as a terminal table, JSON Lines, CSV or a spreadsheet."""
 
+import codecs
 import csv
-import io
+import hashlib
 import json
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import typer
 
+from handful.cli.journal import Journal, Tally, journal_for
+from handful.cli.rows import Layout, as_text, write_sheet
 from handful.errors import DataError
 from handful.feedback import counted, notice
 from handful.files import replacing
 from handful.inputs.queries import Input
 from handful.tasks.results import Estimate, Prediction
 
-Answers = Iterable[tuple[Input, Prediction | Estimate]]
+Answers = Iterator[tuple[Input, Prediction | Estimate]]
 
 _BY_SUFFIX = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl"}
-_FORMULA = re.compile(r"(?![-+]?[\d.,]*\Z)\s*[=+@-]")
 
 
 class Writer:
-    def __init__(self, output: Path | None, format: str | None) -> None:
+    def __init__(self, output: Path | None, format: str | None, resume: bool = False) -> None:
         by_suffix = _BY_SUFFIX.get(output.suffix.lower()) if output else None
         if output and not (by_suffix or format):
             raise DataError(
@@ -34,125 +36,82 @@ class Writer:
             )
         if by_suffix and format not in (None, by_suffix):
             raise DataError(f"{output}: its suffix is not that of --format {format}. Drop one.")
-        self._output, self._errors = output, list[str]()
+        if output and output.suffix.lower() == ".handful":
+            raise DataError(f"{output}: that is a model's name. Choose another for the answers.")
+        self._output, self._resume = output, resume
         self._format = by_suffix or format or ("table" if sys.stdout.isatty() else "csv")
+        is_file = output is not None and (output.is_file() or not output.exists())
+        self._is_resumable = is_file and self._format in ("csv", "tsv", "jsonl")
+        if resume and not self._is_resumable:
+            raise DataError("--resume needs -o with a .csv, .tsv or .jsonl file.")
 
-    def write(self, model: Any, inputs: list[Input]) -> None:
-        """Write the answers. The exit status is 1 if some inputs are unreadable, 2 if all are."""
-        answers = self._watched(model.answers(inputs), len(inputs))
-        with self._opened() as file:
-            if self._format == "xlsx":
-                _write_sheet(file, _rows(model, inputs, answers))
-            else:
-                self._write_text(file, model, inputs, answers)
+    def write(self, model: Any, inputs: Iterable[Input], to_label: bool = False) -> None:
+        """Write the answers. The exit status is 1 if some inputs are unreadable, 2 if all are.
+
+        The inputs are gone through twice, so that a fault in the last row shows before slow work.
+        With `to_label` the labels are left blank, so that no guess is learned as the user's word.
+        """
+        layout, total = Layout(model), 0
+        job = hashlib.sha256(f"{model.identity()} {self._format}".encode())
+        for source in inputs:
+            layout.include(source)
+            job.update(ascii((source.shown, source.row)).encode())
+            total += 1
+
+        with self._opened(job.hexdigest()) as journal:
+            tally = journal.tally
+            answers = model.answers(islice(inputs, tally.rows, None), total=total - tally.rows)
+            if to_label and self._format != "table":
+                answers = ((s, replace(r, label=None, labels=None)) for s, r in answers)
+            self._write(journal, layout, _tallied(answers, journal, total))
         if self._output:
-            notice(f"Wrote {counted(len(inputs), 'row')} to {self._output}.")
-        if self._errors:
+            notice(f"Wrote {counted(total, 'row')} to {self._output}.")
+        if tally.errors:
             notice(
-                f"{len(self._errors):,} of {len(inputs):,} inputs could not be read. "
-                f"The first: {self._errors[0]}"
+                f"{tally.errors:,} of {total:,} inputs could not be read. "
+                f"The first: {tally.first_error}"
             )
             raise typer.Exit(1)
 
-    def _watched(self, answers: Answers, total: int) -> Answers:
-        for source, result in answers:
-            if result.error:
-                self._errors.append(result.error)
-                if len(self._errors) == total:
-                    raise DataError(self._errors[0])
-            yield source, result
-
     @contextmanager
-    def _opened(self) -> Iterator[BinaryIO]:
-        if self._output:
-            with replacing(self._output) as file:
-                yield file
+    def _opened(self, job: str) -> Iterator[Journal]:
+        if not self._output:
+            yield Journal(sys.stdout.buffer, Tally())
+        elif self._is_resumable:
+            with journal_for(self._output, job, self._resume) as journal:
+                yield journal
         else:
-            yield sys.stdout.buffer
+            with replacing(self._output) as file:
+                yield Journal(file, Tally())
 
-    def _write_text(
-        self, file: BinaryIO, model: Any, inputs: list[Input], answers: Answers
-    ) -> None:
+    def _write(self, journal: Journal, layout: Layout, answers: Answers) -> None:
+        header = [] if journal.tally.rows else [layout.header()]
         # Ask for the first answer before writing anything, so that a mistake prints no header.
-        answers = iter(answers)
         answers = chain(list(islice(answers, 1)), answers)
-        text = io.TextIOWrapper(file, "utf-8", errors="backslashreplace", newline="")
-        try:
-            if self._format == "jsonl":
-                for _, result in answers:
-                    text.write(json.dumps(result.to_dict(), ensure_ascii=False) + "\n")
-            elif self._format == "table":
-                from handful.cli.reports import print_results
+        rows = chain(header, (layout.row(*answer) for answer in answers))
+        text: Any = codecs.getwriter("utf-8")(journal.file, "backslashreplace")
+        if self._format == "xlsx":
+            write_sheet(journal.file, rows)
+        elif self._format == "jsonl":
+            for _, result in answers:
+                text.write(json.dumps(result.to_dict(), ensure_ascii=False) + "\n")
+        elif self._format == "table":
+            from handful.cli.reports import print_results
 
-                print_results([result for _, result in answers], text if self._output else None)
-            else:
-                writer = csv.writer(text, "excel-tab" if self._format == "tsv" else "excel")
-                writer.writerows(map(_as_text, row) for row in _rows(model, inputs, answers))
-        finally:
-            text.detach()
+            print_results([result for _, result in answers], text if self._output else None)
+        else:
+            writer = csv.writer(text, "excel-tab" if self._format == "tsv" else "excel")
+            writer.writerows(map(as_text, row) for row in rows)
+        journal.file.flush()
 
 
-def _rows(model: Any, inputs: list[Input], answers: Answers) -> Iterator[list[Any]]:
-    """Yield a header, then each input's own cells followed by its answer."""
-    own = list(dict.fromkeys(key for source in inputs for key in source.row))
-    added = ["value", "low", "high"]
-    if model.task == "classify":
-        added = [
-            "labels" if model.info()["multi_label"] else "label",
-            "best",
-            "confidence",
-            "familiarity",
-        ]
-    added = (
-        ["input"] * (not own or any(not source.row for source in inputs))
-        + added
-        + ["status", "error"]
-    )
-
-    taken = {name.casefold() for name, _ in own}
-
-    def free(name: str) -> str:
-        return free(f"handful_{name}") if name in taken else name
-
-    yield [name for name, _ in own] + list(map(free, added))
+def _tallied(answers: Answers, journal: Journal, total: int) -> Answers:
+    tally = journal.tally
     for source, result in answers:
-        status = (
-            "error" if result.error else "unknown" if getattr(result, "unknown", 0) else "known"
-        )
-        cells = result.to_dict() | {"status": status}
-        yield [source.row.get(key) for key in own] + [_brief(cells.get(name)) for name in added]
-
-
-def _brief(value: Any) -> Any:
-    if isinstance(value, float):
-        return float(f"{value:.6g}")
-    return "|".join(value) if isinstance(value, tuple) else value
-
-
-def _as_text(cell: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(cell, list | dict):
-        return json.dumps(cell, ensure_ascii=False)
-    if isinstance(cell, float) and cell.is_integer():
-        return int(cell)
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
-def _write_sheet(file: BinaryIO, rows: Iterable[list[Any]]) -> None:
-    from xlsxwriter import Workbook
-
-    settings = {
-        "strings_to_urls": False,
-        "nan_inf_to_errors": True,
-        "default_date_format": "yyyy-mm-dd hh:mm",
-    }
-    with Workbook(file, settings) as book:
-        sheet = book.add_worksheet()
-        for number, row in enumerate(rows):
-            for column, cell in enumerate(row):
-                value = _as_text(cell) if isinstance(cell, list | dict) else cell
-                write = sheet.write_string if value and isinstance(value, str) else sheet.write
-                if write(number, column, value):
-                    raise DataError(
-                        f"Row {number + 1} does not fit a spreadsheet. Write a .csv file."
-                    )
+        if result.error:
+            tally.errors, tally.first_error = tally.errors + 1, tally.first_error or result.error
+            if tally.errors == total:
+                raise DataError(tally.first_error)
+        yield source, result
+        tally.rows += 1  # The next answer is asked for only once this one has been written.
+        journal.mark()

@@ -68,7 +68,7 @@ def make_folds(
         near[at] = np.packbits(is_near)
         centrality.append(cosines[is_near].sum().round(3))
 
-    shares, copies = np.zeros(len(vectors)), []
+    shares, copies = np.zeros(len(vectors)), dict[bytes, Array]()
     by_group: dict[int, list[tuple[int, Array]]] = {}
     for at in np.argsort(-np.array(centrality), kind="stable"):
         row = sample[at]
@@ -79,7 +79,8 @@ def make_folds(
             new = family[(strata[family] == strata[row]) & (shares[family] == 0)]
             shares[new] = 1 / len(new)
             by_group.setdefault(groups[row], []).append((row, family))
-            copies += [family] if len(family) > 1 else []
+            if len(family) > 1:
+                copies[family.tobytes()] = family  # Copies with two labels are found from each.
 
     folds = [
         Fold(
@@ -90,7 +91,7 @@ def make_folds(
     ]
     rows, sampled = members.sum(axis=0), members[sample]
     sizes = rows * (shares[sample] @ sampled) / np.maximum(sampled.sum(axis=0), 1)
-    return Folds(folds, np.where(rows > 0, np.maximum(sizes, 1), 0), copies)
+    return Folds(folds, np.where(rows > 0, np.maximum(sizes, 1), 0), list(copies.values()))
 
 
 def cosine_rows(vectors: Array, rows: Array) -> Iterator[Array]:

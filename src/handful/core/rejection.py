@@ -53,9 +53,14 @@ class Rejection:
         by_examples = (self.scale.scores(lesson, evidence, best) - self.default_cut) / self.spread
         by_examples += self.leeway[best]
         cosines = evidence.name_cosines[np.arange(len(best)), best]
-        by_name = (cosines - self.name_guess[0]) / self.name_guess[1]
+        by_name = (cosines - self.name_guess[0]) / max(self.name_guess[1], 1e-6)
         by_name = np.where(lesson.named[best], by_name, 1)
         return sigmoid(np.where(lesson.seen[best], by_examples, by_name))
+
+    def share_below(self, threshold: float) -> float:
+        """Return the share of held-out examples whose familiarity is below a threshold."""
+        familiarity = sigmoid((self.held_out - self.default_cut) / self.spread)
+        return np.count_nonzero(familiarity < threshold) / max(len(familiarity), 1)
 
     def threshold(self, rate: float) -> float:
         """Return the familiarity below which this share of in-class inputs is expected to fall."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from handful.core.arrays import Array
 from handful.core.folds import Folds
+from handful.core.judge import HeldOut
 from handful.errors import DataError
 from handful.evaluation import metrics
 from handful.evaluation.learning_curve import Point, is_right, learning_curve
@@ -117,6 +118,9 @@ def check(
 
 def _check_held_out(panel: Panel) -> Report:
     known, lesson, held_out = panel.knowledge, panel.lesson, panel.judge.held_out
+    # The catch-all is also the answer for unknown, so its examples need not be anyone's best class.
+    scored = [known.labels_of(known.examples[row]) != [known.other] for row in held_out.rows]
+    held_out = HeldOut(held_out.rows[scored], held_out.chances[scored])
     folds = panel.full_lesson.folds(panel.constants)
     repeats = [
         [known.examples[row] for row in rows] for rows in sorted(folds.copies, key=len)[::-1]
@@ -148,7 +152,8 @@ def _check_held_out(panel: Panel) -> Report:
         *learning_curve(panel, folds),
         Point(round(max(folds.sizes.sum(), 1)) if not cut else len(folds.probes), accuracy),
     ]
-    notes = _held_out_notes(known, report, folds)
+    notes = [_lost(panel.judge.rejection.share_below(panel.threshold))]
+    notes += _held_out_notes(known, report, folds)
     return replace(report, repeats=repeats, curve=curve, advice=_advice(report, curve), notes=notes)
 
 
@@ -156,7 +161,7 @@ def _check_on(model: Classifier, given: list[Example]) -> Report:
     known = model.fitted.knowledge
     learned, names = {e.fingerprint for e in known.examples}, [c.name for c in known.classes]
     fresh = [example for example in given if example.fingerprint not in learned]
-    classes = set(map(fold, names))
+    classes = {fold(name) for name in names if name != known.other}
     inside = [example for example in fresh if set(map(fold, example.labels)) <= classes]
     outside = [example for example in fresh if not set(map(fold, example.labels)) <= classes]
     if not inside:
@@ -174,7 +179,7 @@ def _check_on(model: Classifier, given: list[Example]) -> Report:
     marks = np.array([[name in labels for name in names] for labels in chosen])
     report = _scored(known, inside, chances, marks, float(right), len(inside), "labelled item")
 
-    notes = [f"{np.mean([r.unknown for r in answers]):.0%} of them were called unknown."]
+    notes = [_lost(float(np.mean([result.unknown for result in answers])))]
     if len(fresh) < len(given):
         notes.append(
             f"Left out {counted(len(given) - len(fresh), 'item')} that the model learned from."
@@ -233,6 +238,12 @@ def _scored(
     )
 
 
+def _lost(share: float) -> str:
+    return (
+        f"That scores the likeliest class; {share:.0%} of them would be answered unknown instead."
+    )
+
+
 def _unknowable(known: Knowledge, cause: str) -> Report:
     return Report(
         f"Accuracy cannot be known: {cause}.",
@@ -243,7 +254,9 @@ def _unknowable(known: Knowledge, cause: str) -> Report:
 
 def _held_out_notes(known: Knowledge, report: Report, folds: Folds) -> list[str]:
     notes = []
-    if untested := [score.label for score in report.classes if not score.tested]:
+    if untested := [
+        score.label for score in report.classes if not score.tested and score.label != known.other
+    ]:
         notes.append(f"This says nothing of {listing(untested)}: too few examples to hold one out.")
     if folds.copies:
         notes.append(f"{counted(len(folds.copies), 'set')} of near-copies counted once each.")

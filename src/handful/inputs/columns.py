@@ -25,6 +25,14 @@ USUAL_NAMES = {
     "name": ["label", "name", "class", "category", "intent"],
     "description": ["description", "definition", "meaning", "text"],
 }  # fmt: skip
+BOX_NAMES = [
+    ("left", "top", "right", "bottom"),
+    ("xmin", "ymin", "xmax", "ymax"),
+    ("x1", "y1", "x2", "y2"),
+    ("left", "top", "width", "height"),
+    ("x", "y", "width", "height"),
+    ("x", "y", "w", "h"),
+]
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,8 @@ class Columns:
     text: tuple[str, ...] = ()
     label: str | None = None
     group: str | None = None
+    earlier_group: str | None = None
+    """Used as `group` where a table has it."""
 
     def expected(self) -> set[str]:
         """Return every name, simplified, that marks a row as a header."""

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -16,14 +17,16 @@ from PIL import Image
 from handful.errors import DataError
 from handful.feedback import counted, listing, notice
 from handful.inputs import tables
-from handful.inputs.columns import Columns, named_column, required_column
+from handful.inputs.columns import Columns, named_column, required_column, simplify
 from handful.inputs.folders import folder_classes, is_folder
+from handful.inputs.header import cell_text
 from handful.inputs.items import (
     Item,
     Kind,
     Numbers,
     clean,
     common_kind,
+    is_file_name,
     item_columns,
     names_pictures,
     table_items,
@@ -32,7 +35,9 @@ from handful.inputs.items import (
 from handful.inputs.labels import fold
 from handful.inputs.pictures import Picture, to_png
 from handful.inputs.queries import existing, read_inputs
-from handful.inputs.tables import Table, cell_text
+from handful.inputs.tables import Table
+
+_QUOTED = "'[^']*'|\"[^\"]*\""
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,8 @@ def read_examples(
     name = str(source) if isinstance(source, str | os.PathLike) else "The examples"
     if isinstance(source, list) and source and all(isinstance(e, Example) for e in source):
         return source
+    if isinstance(source, list) and source and all(isinstance(p, os.PathLike) for p in source):
+        return [e for path in source for e in read_examples(path, columns, kind, multi_label)]
     if isinstance(source, str | os.PathLike) and is_folder(existing(source)):
         if columns.group:
             raise DataError(f"{name}: a folder has no group column. Use a table of paths.")
@@ -90,16 +97,26 @@ def read_examples(
 
 def as_table(source: Any, columns: Columns) -> Table | None:
     """Return the table that a path or a data frame stands for, and None for other objects."""
-    if tables.is_frame(source):
+    if tables.is_frame(source) or _is_columns(source):
         return tables.from_frame(source)
     if not isinstance(source, str | os.PathLike):
         return None
     if existing(source).suffix.lower() not in {*tables.SUFFIXES, ".txt"}:
         raise DataError(
             f"{source}: examples cannot be read from this. Give a table (.csv, .tsv, .xlsx or "
-            ".jsonl) or, for classes, a folder or zip with a subfolder a class."
+            ".jsonl) or, for classes, a folder or zip with a subfolder a class. `add` also takes "
+            "one picture, with --label."
         )
     return tables.read_table(Path(source), columns)
+
+
+def _is_columns(source: Any) -> bool:
+    """Tell `{"text": [...], "label": [...]}` from `{label: items}`."""
+    if not isinstance(source, Mapping) or not all(isinstance(c, list) for c in source.values()):
+        return False
+    names = {simplify(str(name)) for name in source} & {"label", "labels", "value"}
+    has_items = any(simplify(str(name)) in ("text", "image", "picture") for name in source)
+    return bool(names) and has_items and len(set(map(len, source.values()))) == 1
 
 
 def unzip(source: Any) -> tuple[list[Any], list[Any]]:
@@ -112,7 +129,7 @@ def unzip(source: Any) -> tuple[list[Any], list[Any]]:
     ):
         raise DataError(
             f"Examples cannot be read from a {type(source).__name__}. Give a path, a data frame, "
-            "a dict, or a pair of lists: (items, labels)."
+            "a dict, or a pair of lists: (items, labels). Names alone go in labels=."
         )
     things, labels = map(list, source)
     if len(things) != len(labels):
@@ -122,16 +139,20 @@ def unzip(source: Any) -> tuple[list[Any], list[Any]]:
 
 def as_items(things: Sequence[Any], kind: Kind | None) -> list[Item]:
     """Return examples as items. Strings that name pictures are never learned as text."""
-    if kind is None and names_pictures(things):
+    if names_pictures(things) and (kind is None or any(map(is_file_name, things))):
         kind = "picture"
     return [to_item(thing, kind) for thing in things]
 
 
 def table_groups(table: Table, columns: Columns) -> tuple[int | None, list[str | None]]:
     """Return the group column, if one is named, and each row's group."""
-    if not columns.group:
+    name = columns.group or columns.earlier_group
+    if name and not columns.group and simplify(name) not in map(simplify, table.header):
+        notice(f"{table.name}: it has no column {name!r}, so its rows are in no group.")
+        name = None
+    if not name:
         return None, [None] * len(table.rows)
-    column = named_column(table.name, table.header, columns.group)
+    column = named_column(table.name, table.header, name)
     return column, [fold(cell) or None for cell in table.texts(column)]
 
 
@@ -203,7 +224,15 @@ def _from_table(
     return to_examples(table.name, list(zip(items, labels, groups, strict=True)), multi_label)
 
 
+def _listed(cell: Any) -> Any:
+    """Return the list that a data frame has saved as "['a', 'b']", and any other cell as it is."""
+    if isinstance(cell, str) and re.fullmatch(rf"\[(({_QUOTED}),?\s*)*\]", cell.strip()):
+        return [part[1:-1] for part in re.findall(_QUOTED, cell)]
+    return cell
+
+
 def _split_labels(source: str, cells: Sequence[Any], multi_label: bool) -> list[tuple[str, ...]]:
+    cells = list(map(_listed, cells))
     written = {cell for cell in cells if isinstance(cell, str)}
     separator = next((mark for mark in "|;," if any(mark in cell for cell in written)), "|")
 

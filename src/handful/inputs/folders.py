@@ -12,6 +12,7 @@ from handful.inputs.pictures import File, Picture, has_picture_suffix
 from handful.inputs.text_files import read_lines, read_text
 
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
+_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 _CAMERA_NAME = re.compile(r"(?i)(img|dsc[nf]?|pxl|image|photo|pic|screen ?shot|scan)?[\W_]*\d.*")
 _NUMBERING = re.compile(r"(?i)[\W_]*(\d+|copy)\W*$")
 
@@ -35,8 +36,7 @@ def folder_classes(path: Path, kind: Kind | None) -> list[tuple[Item, str]]:
     root = _open(path)
     # Zipping a folder usually keeps the folder itself on top.
     if not path.is_dir() and len(top := _children(root)) == 1 and top[0].is_dir():
-        has_classes = any(child.is_dir() for child in _children(top[0]))
-        root = top[0] if has_classes or top[0].name == path.stem else root
+        root = top[0] if _has_subfolders(top[0]) or top[0].name == path.stem else root
 
     owners = {str(file): child for child in _children(root) for file in _walk(child)}
     files = _usable(path, list(_walk(root)), kind)
@@ -50,6 +50,9 @@ def folder_classes(path: Path, kind: Kind | None) -> list[tuple[Item, str]]:
             f"{listing(folder.name for folder in folders)}, and each would become a class of its "
             "own. Move them into a class folder, or out of this one."
         )
+    if splits := [f for f in folders if f.name.lower() in _SPLITS and _has_subfolders(f)]:
+        splits.sort(key=lambda folder: "train" not in folder.name.lower())
+        raise DataError(f"{path}: {splits[0].name!r} is a split, not a class. Give {splits[0]}.")
     labels = [owners[str(file)].name for file in files]
     if empty := [folder for folder in folders if folder.name not in set(labels)]:
         raise DataError(
@@ -72,6 +75,10 @@ def _loose_classes(path: Path, files: list[File]) -> list[tuple[Item, str]]:
     if has_picture_suffix(files[0].name):
         return [(to_folder_item(file), file.stem) for file in files]
     return [(line, file.stem) for file in files for line in read_lines(file)]
+
+
+def _has_subfolders(folder: File) -> bool:
+    return any(child.is_dir() for child in _children(folder))
 
 
 def _open(path: Path) -> File:

@@ -1,7 +1,9 @@
 """An item is what a model is asked about: a text, a picture or a row of numbers."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,14 +12,23 @@ from PIL import Image
 
 from handful.errors import DataError
 from handful.feedback import listing
-from handful.inputs.columns import Columns, missing_column, named_column, usual_column
-from handful.inputs.pictures import Picture, has_picture_suffix
+from handful.inputs.columns import (
+    BOX_NAMES,
+    Columns,
+    missing_column,
+    named_column,
+    simplify,
+    usual_column,
+)
+from handful.inputs.header import cell_text
+from handful.inputs.pictures import Box, Picture, has_picture_suffix
 from handful.inputs.tables import Table
 
 Kind = Literal["text", "picture", "numbers"]
 Numbers = tuple[float, ...]
 Item = str | Picture | Numbers
 
+_PICTURE_TYPES = (Image.Image, np.ndarray, Path)
 PLURALS = {"text": "texts", "picture": "pictures", "numbers": "rows of numbers"}
 
 
@@ -63,6 +74,11 @@ def to_item(thing: Any, kind: Kind | None, folder: Path = Path()) -> Item:
         ) from None
 
 
+def is_file_name(thing: Any) -> bool:
+    """Unlike Path.is_file, this does not raise on a long text."""
+    return isinstance(thing, str) and os.path.isfile(thing)  # noqa: PTH113
+
+
 def names_pictures(things: Sequence[Any]) -> bool:
     """Say whether most of the strings that are not blank end as a picture's name does."""
     filled = [thing for thing in things if isinstance(thing, str) and thing.strip()]
@@ -82,22 +98,55 @@ def item_columns(
 
     if kind == "picture":
         return find("picture") or find("text")
-    return find("subject") + find("text") or find("picture")
+    texts = find("subject") + find("text")
+    if texts and kind is None and holds_pictures(table, pictures := find("picture")):
+        names = listing(table.header[i] for i in (*pictures, *texts))
+        raise DataError(
+            f"{table.name}: it has pictures and texts, in {names}. Choose with --text-column."
+        )
+    return texts or find("picture")
 
 
-def table_items(table: Table, chosen: Sequence[int], kind: Kind | None) -> list[Item]:
-    """Return a picture for each row, or its chosen columns joined. A blank row gives ""."""
+def holds_pictures(table: Table, chosen: Sequence[int]) -> bool:
+    cells = [row[column] for row in table.rows for column in chosen]
+    return any(isinstance(cell, _PICTURE_TYPES) for cell in cells) or names_pictures(cells)
+
+
+def table_items(
+    table: Table, chosen: Sequence[int], kind: Kind | None, are_pictures: bool | None = None
+) -> list[Item]:
+    """Return a picture for each row, or its chosen columns joined. A blank row gives "".
+
+    `are_pictures` is for the parts of one table, which must all be taken the same way.
+    """
     if not chosen:
         raise missing_column(table.name, table.header, "picture" if kind == "picture" else "text")
-    cells = [row[chosen[0]] for row in table.rows]
-    if any(isinstance(cell, Image.Image | np.ndarray | Path) for cell in cells):
-        return [to_item(cell, "picture", table.folder) for cell in cells]
-    joined = zip(*map(table.texts, chosen), strict=True)
-    texts = [clean("\n".join(filter(None, parts))) for parts in joined]
-    if names_pictures(texts):
-        paths = [text.replace("\\", "/") for text in texts]
-        return [to_item(path, "picture", table.folder) if path else "" for path in paths]
-    return list(texts)
+    if not (holds_pictures(table, chosen) if are_pictures is None else are_pictures):
+        joined = zip(*map(table.texts, chosen), strict=True)
+        return [clean("\n".join(filter(None, parts))) for parts in joined]
+
+    def picture(cell: Any, box: Box | None) -> Item:
+        if not isinstance(cell, _PICTURE_TYPES):
+            cell = clean(cell_text(cell)).replace("\\", "/") or None
+        item = to_item(cell, "picture", table.folder)
+        return replace(item, box=box) if isinstance(item, Picture) else item
+
+    return list(map(picture, (row[chosen[0]] for row in table.rows), _boxes(table)))
+
+
+def _boxes(table: Table) -> list[Box | None]:
+    """Return the part of its picture that each row is about, where it says."""
+    header = list(map(simplify, table.header))
+    names = next((names for names in BOX_NAMES if set(names) <= set(header)), None)
+    if not names:
+        return [None] * len(table.rows)
+    boxes = np.array([table_numbers(table, header.index(name)) for name in names]).T
+    if names[2] in ("w", "width"):
+        boxes[:, 2:] += boxes[:, :2]
+    blanks = np.isnan(boxes)
+    for row in np.flatnonzero(blanks.any(axis=1) & ~blanks.all(axis=1)).tolist():
+        raise DataError(f"{table.place(row)}: give all of {listing(names)}, or none.")
+    return [None if np.isnan(box[0]) else tuple(box) for box in boxes.tolist()]
 
 
 def table_numbers(table: Table, column: int) -> list[float]:

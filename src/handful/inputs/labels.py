@@ -13,9 +13,10 @@ from handful.errors import DataError
 from handful.feedback import listing, notice
 from handful.inputs import tables
 from handful.inputs.columns import Columns, required_column, simplify, usual_column
+from handful.inputs.header import cell_text
 from handful.inputs.items import clean
 from handful.inputs.queries import existing
-from handful.inputs.tables import Table, cell_text
+from handful.inputs.tables import Table
 from handful.inputs.text_files import read_lines
 
 _CODE = re.compile(
@@ -77,7 +78,11 @@ def read_labels(source: Any) -> list[Label]:
             return _from_table(tables.read_table(path, Columns()))
         source = read_lines(path)
     elif isinstance(source, str):
-        source = next(csv.reader([" ".join(source.splitlines())], skipinitialspace=True))
+        mark = next((mark for mark in ",;，、；|" if mark in source), ",")
+        line = mark.join(source.splitlines())
+        source = next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+    elif isinstance(source, list) and all(isinstance(each, Label) for each in source):
+        return source
     if not isinstance(source, Mapping):
         source = dict.fromkeys(source, "")
     return [_to_label(name, about) for name, about in source.items() if cell_text(name)]

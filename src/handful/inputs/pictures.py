@@ -20,7 +20,12 @@ _FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM"]
 # A little more than the encoders look at.
 _SHORT_SIDE, _LONG_SIDE = 256, 768
 
+MOST_PIXELS = 150_000_000
+MOST_BYTES_IN_ZIP = 2**28
+
 File = Path | zipfile.Path
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, in the upright picture's pixels or as shares of its size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +34,13 @@ class Picture:
 
     name: str
     source: File | bytes | Image.Image | np.ndarray
+    box: Box | None = None
 
     def open(self) -> Image.Image:
         """Return the picture upright, in RGB and reduced."""
         try:
-            return _reduce(_to_rgb(ImageOps.exif_transpose(self._decode())))
+            upright = ImageOps.exif_transpose(self._decode())
+            return _reduce(_to_rgb(_crop(upright, self.box) if self.box else upright))
         except UnidentifiedImageError as error:
             raise DataError(
                 f"{self.name}: not a readable picture. Save it as JPEG or PNG, or remove it."
@@ -49,11 +56,24 @@ class Picture:
             return self.source
         if isinstance(self.source, np.ndarray):
             return _from_array(self.source)
-        data = self.source if isinstance(self.source, bytes) else self.source.read_bytes()
+        data = self.source if isinstance(self.source, bytes) else read_file(self.source)
         image = Image.open(io.BytesIO(data), formats=_formats())
-        # A large JPEG decodes many times faster at an eighth of its size.
-        image.draft("RGB", (_SHORT_SIDE, _SHORT_SIDE))
+        if not self.box:  # A large JPEG decodes many times faster at an eighth of its size.
+            image.draft("RGB", (_SHORT_SIDE, _SHORT_SIDE))
+        if image.width * image.height > MOST_PIXELS:
+            raise ValueError(f"it has over {MOST_PIXELS:,} pixels")
         return image
+
+
+def read_file(file: File) -> bytes:
+    if isinstance(file, Path):
+        return file.read_bytes()
+    if file.root.getinfo(file.at).file_size > MOST_BYTES_IN_ZIP:
+        raise OSError(f"it unpacks to over {MOST_BYTES_IN_ZIP // 2**20} MB")
+    try:
+        return file.read_bytes()
+    except Exception as error:  # A password, damage or an odd method each has its own kind.
+        raise OSError(error) from error
 
 
 def has_picture_suffix(name: str) -> bool:
@@ -88,6 +108,14 @@ def _from_array(pixels: np.ndarray) -> Image.Image:
     if pixels.dtype != np.uint8:
         raise ValueError(f"it holds {pixels.dtype}, not uint8 or floats from 0 to 1")
     return Image.fromarray(pixels)
+
+
+def _crop(image: Image.Image, box: Box) -> Image.Image:
+    size = np.array(image.size * 2)
+    left, top, right, bottom = np.clip(size * box if max(box) <= 1 else box, 0, size).round()
+    if right <= left or bottom <= top:
+        raise ValueError(f"the box {box} holds none of its {image.width} by {image.height} pixels")
+    return image.crop((left, top, right, bottom))
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

@@ -1,7 +1,6 @@
 """Whatever a user asks about becomes a stream of inputs."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +17,8 @@ from handful.inputs.items import (
     Item,
     Kind,
     Numbers,
+    holds_pictures,
+    is_file_name,
     item_columns,
     table_items,
     table_numbers,
@@ -28,6 +29,8 @@ from handful.inputs.tables import Table
 from handful.inputs.text_files import STANDARD_INPUT, read_lines
 
 _LINE_FILES = ("", ".txt", ".text", ".md", ".log", ".lst")
+_TABLES = (*tables.SUFFIXES, ".txt")
+_ROWS_AT_A_TIME = 2048
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,10 @@ def read_inputs(
     elif isinstance(source, os.PathLike) or (isinstance(source, str) and kind == "picture"):
         yield from _from_path(Path(source), columns, kind, features)
     elif tables.is_frame(source):
-        yield from _from_table(tables.from_frame(source), columns, kind, features)
+        yield from _from_table([tables.from_frame(source)], columns, kind, features)
     elif isinstance(source, Mapping):
         row = Table("the row", list(map(str, source)), [list(source.values())], [1])
-        yield from _from_table(row, columns, kind, features)
+        yield from _from_table([row], columns, kind, features)
     elif is_single(source, kind):
         yield Input(_single_item(source, kind))
     else:
@@ -105,14 +108,15 @@ def numeric_rows(table: Table, features: Sequence[str]) -> list[Numbers]:
 
 def _single_item(thing: Any, kind: Kind | None) -> Item:
     if isinstance(thing, str) and has_picture_suffix(thing):
-        is_file = os.path.isfile(thing)  # noqa: PTH113  Path.is_file raises on a very long name.
-        if kind is None and (is_file or len(thing.split()) == 1):
+        if kind is None and (is_file_name(thing) or len(thing.split()) == 1):
             raise DataError(
                 f"{thing!r} could be a text or a picture's path. For the picture, pass "
                 f"Path({thing!r}); for the text, make the model with kind='text'."
             )
-        if is_file:
+        if is_file_name(thing):
             return to_item(thing, "picture")
+    if isinstance(thing, str) and thing.lower().endswith(_TABLES) and is_file_name(thing):
+        raise DataError(f"{thing!r} is a file's name. To read the file, pass Path({thing!r}).")
     return to_item(thing, kind)
 
 
@@ -129,7 +133,9 @@ def _from_path(
     elif has_picture_suffix(path.name):
         yield Input(to_item(path, "picture"))
     elif suffix in tables.SUFFIXES or features or columns.text:
-        yield from _from_table(tables.read_table(path, columns), columns, kind, features)
+        # A column of numbers is read whole, since any cell may show what its commas mean.
+        parts = tables.read_parts(path, columns, None if kind == "numbers" else _ROWS_AT_A_TIME)
+        yield from _from_table(parts, columns, kind, features)
     elif suffix in _LINE_FILES:
         yield from (Input(to_item(line, kind, path.parent)) for line in read_lines(path))
     else:
@@ -140,14 +146,18 @@ def _from_path(
 
 
 def _from_table(
-    table: Table, columns: Columns, kind: Kind | None, features: Sequence[str]
+    parts: Iterable[Table], columns: Columns, kind: Kind | None, features: Sequence[str]
 ) -> Iterator[Input]:
     items: Sequence[Item]
-    if kind == "numbers":
-        items = numeric_rows(table, features)
-    else:
-        items = table_items(table, item_columns(table, columns, kind), kind)
-    keys = [(name, Counter(table.header[:i])[name]) for i, name in enumerate(table.header)]
-    for index, (item, cells) in enumerate(zip(items, table.rows, strict=True)):
-        error = f"{table.place(index)}: there is nothing to read." if item == "" else None
-        yield Input(item, row=dict(zip(keys, cells, strict=True)), error=error)
+    are_pictures = None
+    for table in parts:
+        if kind == "numbers":
+            items = numeric_rows(table, features)
+        else:
+            chosen = item_columns(table, columns, kind)
+            are_pictures = holds_pictures(table, chosen) if are_pictures is None else are_pictures
+            items = table_items(table, chosen, kind, are_pictures)
+        keys = [(name, table.header[:i].count(name)) for i, name in enumerate(table.header)]
+        for index, (item, cells) in enumerate(zip(items, table.rows, strict=True)):
+            error = f"{table.place(index)}: there is nothing to read." if item == "" else None
+            yield Input(item, row=dict(zip(keys, cells, strict=True)), error=error)

@@ -1,29 +1,22 @@
-"""CSV, TSV, spreadsheets, JSON Lines and data frames become one kind of table."""
+"""CSV, TSV, spreadsheets, JSON Lines, Parquet and data frames become one kind of table."""
 
-import csv
-import io
 import json
-import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from handful.errors import DataError
 from handful.feedback import counted, notice
-from handful.inputs.columns import Columns, simplify
-from handful.inputs.text_files import read_bytes, read_text
+from handful.inputs.columns import Columns
+from handful.inputs.header import ROWS_TO_JUDGE, NumberedRow, cell_text, filled, header_index
+from handful.inputs.separated import separated_rows
+from handful.inputs.text_files import open_bytes, open_text
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON_LINES = (".jsonl", ".ndjson")
-SUFFIXES = frozenset((".csv", ".tsv", *_SPREADSHEETS, *_JSON_LINES))
-
-_ROWS_TO_JUDGE = 50
-_LONGEST_CELL = 2**27
-
-NumberedRow = tuple[int, list[Any]]
+SUFFIXES = frozenset((".csv", ".tsv", ".parquet", *_SPREADSHEETS, *_JSON_LINES))
 
 
 @dataclass(frozen=True)
@@ -45,147 +38,110 @@ class Table:
         return f"{self.name}, line {self.lines[row]}"
 
 
-def cell_text(cell: Any) -> str:
-    """Return a cell as it would show in a spreadsheet, without outer spaces."""
-    if isinstance(cell, float):
-        return "" if cell != cell else f"{cell:.15g}"
-    return "" if cell is None else str(cell).strip()
-
-
 def is_frame(source: object) -> bool:
     return hasattr(source, "columns") or hasattr(source, "column_names")
 
 
 def from_frame(frame: Any) -> Table:
-    """Read a pandas or polars data frame, or a Hugging Face data set."""
+    """Read a pandas or polars data frame, a Hugging Face data set, or a dict of columns."""
     if hasattr(frame, "notna"):  # pandas has several marks for a missing cell.
         frame = frame.astype(object).where(frame.notna(), None)
-    header = list(frame.column_names if hasattr(frame, "column_names") else frame.columns)
+    header = list(getattr(frame, "column_names", getattr(frame, "columns", frame)))
     rows = [list(row) for row in zip(*(frame[name] for name in header), strict=True)]
     return Table("the data frame", list(map(str, header)), rows, range(1, len(rows) + 1))
 
 
 def read_table(path: Path, columns: Columns) -> Table:
+    return next(read_parts(path, columns, None))
+
+
+def read_parts(path: Path, columns: Columns, size: int | None) -> Iterator[Table]:
+    """Yield the table in parts of this many rows; at least one, which may have none."""
     suffix, expected = path.suffix.lower(), columns.expected()
     if suffix in _JSON_LINES:
-        return _from_json_lines(path)
-    rows = _spreadsheet_rows(path) if suffix in _SPREADSHEETS else _separated_rows(path, expected)
-    if not rows:
+        rows = _json_rows(path)
+    elif suffix == ".parquet":
+        rows = _parquet_rows(path)
+    else:
+        sheet = _sheet_rows(path) if suffix in _SPREADSHEETS else separated_rows(path, expected)
+        rows = _from_header(path, sheet, expected)
+    header = list(map(cell_text, next(rows)[1]))
+    parts = iter(lambda: list(islice(rows, size)), [])
+    for part in chain([next(parts, [])], parts):
+        lines, cells = [line for line, _ in part], [cells for _, cells in part]
+        yield Table(str(path), header, cells, lines, path.parent)
+
+
+def _from_header(
+    path: Path, rows: Iterator[NumberedRow], expected: set[str]
+) -> Iterator[NumberedRow]:
+    """Yield the header, and then the rows below it, each made as wide as it is."""
+    head = list(islice(rows, ROWS_TO_JUDGE))
+    if not head:
         raise DataError(f"{path}: the file is empty. It needs a header row, such as 'text,label'.")
-    start = _header_index(rows, expected)
+    start = header_index(head, expected)
     if start:
         notice(
-            f"{path}: skipped {counted(start, 'row')} above the header on line {rows[start][0]}."
+            f"{path}: skipped {counted(start, 'row')} above the header on line {head[start][0]}."
         )
-    header, body = list(map(cell_text, rows[start][1])), rows[start + 1 :]
-    for line, cells in body:
-        if _filled(cells[len(header) :]):
+    width = len(head[start][1])
+    for line, cells in chain(head[start:], rows):
+        if filled(cells[width:]):
             raise DataError(
-                f"{path}, line {line}: {len(cells)} cells under a header of {len(header)}. "
+                f"{path}, line {line}: {len(cells)} cells under a header of {width}. "
                 "Put double quotes around any text that holds the separator."
             )
-    padded = [(cells + [""] * len(header))[: len(header)] for _, cells in body]
-    return Table(str(path), header, padded, [line for line, _ in body], path.parent)
+        yield line, (cells + [""] * width)[:width]
 
 
-def _from_json_lines(path: Path) -> Table:
-    records = {}
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if line.strip():
-            try:
-                records[number] = json.loads(line)
-            except ValueError as error:
-                raise DataError(f"{path}, line {number}: not JSON ({error}). Mend it.") from error
-            if not isinstance(records[number], Mapping):
-                raise DataError(f'{path}, line {number}: not an object. Write {{"text": ...}}.')
-    header = list(dict.fromkeys(key for record in records.values() for key in record))
-    rows = [[record.get(key) for key in header] for record in records.values()]
-    return Table(str(path), header, rows, list(records), path.parent)
+def _json_rows(path: Path) -> Iterator[NumberedRow]:
+    def parsed(number: int, line: str) -> dict[str, Any]:
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise DataError(f"{path}, line {number}: not JSON ({error}). Mend it.") from error
+        if not isinstance(record, dict):
+            raise DataError(f'{path}, line {number}: not an object. Write {{"text": ...}}.')
+        return record
+
+    with open_text(path) as text:
+
+        def records() -> Iterator[tuple[int, dict[str, Any]]]:
+            text.seek(0)
+            return ((n, parsed(n, line)) for n, line in enumerate(text, 1) if line.strip())
+
+        header = list(dict.fromkeys(key for _, record in records() for key in record))
+        yield 0, header
+        yield from ((number, list(map(record.get, header))) for number, record in records())
 
 
-def _spreadsheet_rows(path: Path) -> list[NumberedRow]:
-    """Return the rows of the first sheet that has any."""
+def _parquet_rows(path: Path) -> Iterator[NumberedRow]:
+    from pyarrow import ArrowException, parquet
+
+    with open_bytes(path) as stream:
+        try:
+            file = parquet.ParquetFile(stream)
+            yield 0, file.schema_arrow.names
+            batches = ([column.to_pylist() for column in part] for part in file.iter_batches(4096))
+            rows = (list(row) for columns in batches for row in zip(*columns, strict=True))
+            yield from enumerate(rows, 1)
+        except ArrowException as error:
+            raise DataError(f"{path}: not a Parquet file ({error}). Save it again.") from error
+
+
+def _sheet_rows(path: Path) -> Iterator[NumberedRow]:
+    """Yield the rows of the first sheet that has any."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        with open_bytes(path) as stream:
+            book = CalamineWorkbook.from_filelike(stream)
         opened = [book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names]
         sheets = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in opened}
     except CalamineError as error:
         raise DataError(f"{path}: not a spreadsheet ({error}). Save it again.") from error
-    used = [name for name, rows in sheets.items() if any(map(_filled, rows))]
+    used = [name for name, rows in sheets.items() if any(map(filled, rows))]
     if len(used) > 1:
         notice(f"{path}: read only the first sheet, {used[0]!r}.")
-    return [(n, row) for n, row in enumerate(sheets[used[0]], 1) if _filled(row)] if used else []
-
-
-def _separated_rows(path: Path, expected: set[str]) -> list[NumberedRow]:
-    """Split by the separator that shows the most column names, and then the most even rows."""
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    text = re.sub(r"\Asep=.(?=\r?\n)", "", read_text(path))  # Excel's own hint.
-
-    def merit(separator: str) -> tuple[int, int]:
-        rows = list(islice(_split(text, separator), _ROWS_TO_JUDGE))
-        if not rows:
-            return 0, 0
-        header = rows[_header_index(rows, expected)][1]
-        even = sum(len(cells) == len(header) > 1 for _, cells in rows)
-        return _known(header, expected), even
-
-    separator = max("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", key=merit)
-    rows = list(_split(text, separator))
-    if rows and len(rows[_header_index(rows, expected)][1]) == 1:
-        separator = "\x1f"  # One column: whatever commas there are belong to the text.
-        rows = list(_split(text, separator))
-    _check_quotes(path, text, separator, rows)
-    return rows
-
-
-def _split(text: str, separator: str) -> Iterator[NumberedRow]:
-    source = io.StringIO(text, newline="")
-    reader, line = csv.reader(source, delimiter=separator, skipinitialspace=True), 1
-    for cells in reader:
-        if _filled(cells):
-            yield line, cells
-        line = reader.line_num + 1
-
-
-def _check_quotes(path: Path, text: str, separator: str, rows: list[NumberedRow]) -> None:
-    """Refuse a quote that was never closed, which would swallow the rows after it."""
-    lines = io.StringIO(text, newline="").readlines()
-    for line, cells in rows:
-        if any("\n" in cell or "\r" in cell for cell in cells):
-            rest = map(lines.__getitem__, range(line - 1, len(lines)))
-            try:
-                next(csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True))
-            except csv.Error as error:
-                raise DataError(
-                    f"{path}, line {line}: a double quote opens here and is not closed. "
-                    'Close it, or write it twice ("") within a quoted cell.'
-                ) from error
-
-
-def _header_index(rows: list[NumberedRow], expected: set[str]) -> int:
-    """Return which row is the header: titles and notes may stand above it."""
-    head = [cells for _, cells in rows[:_ROWS_TO_JUDGE]]
-    usual_width = Counter(map(_filled, reversed(head))).most_common(1)[0][0]
-    first_full = next(i for i, cells in enumerate(head) if _filled(cells) >= usual_width)
-    # Further down, a single column name is more likely a label than a header.
-    candidates = [
-        i
-        for i, cells in enumerate(head)
-        if i <= first_full or _known(cells, expected) >= min(2, usual_width, _filled(cells))
-    ]
-
-    def merit(i: int) -> tuple[int, int, int]:
-        return _known(head[i], expected), min(_filled(head[i]), usual_width), -i
-
-    return max(candidates, key=merit)
-
-
-def _filled(cells: Sequence[Any]) -> int:
-    return sum(bool(cell_text(cell)) for cell in cells)
-
-
-def _known(cells: Sequence[Any], expected: set[str]) -> int:
-    return len({simplify(cell_text(cell)) for cell in cells} & expected)
+    for name in used[:1]:
+        yield from ((number, row) for number, row in enumerate(sheets[name], 1) if filled(row))

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from handful.errors import HandfulError, ModelError
-from handful.feedback import counted
+from handful.feedback import counted, listing
 from handful.files import replacing
 from handful.inputs.examples import Example
 from handful.inputs.labels import Label
@@ -85,22 +85,22 @@ def read(path: Path, backend: Backend) -> tuple[str, Knowledge]:
         ) from error
 
 
-def loss_from_replacing(path: Path, examples: Iterable[Example]) -> str | None:
-    """Return what would be lost if a model of these examples took a file's place."""
+def loss_from_replacing(path: Path, new: Knowledge) -> str | None:
+    """Return what would be lost if a model of this knowledge took a file's place."""
     if not path.is_file() or not path.stat().st_size:
         return None
     try:
         with zipfile.ZipFile(path) as archive:
-            was_added_to = json.loads(archive.read("model.json"))["added"]
+            manifest = json.loads(archive.read("model.json"))
             held = {record["fingerprint"] for record in json.loads(archive.read("examples.json"))}
-    except (LookupError, ValueError, zipfile.BadZipFile):
+        if not manifest["added"]:
+            return None
+        names = [label["name"] for label in manifest["labels"] if Label(**label) not in new.labels]
+    except (LookupError, TypeError, ValueError, zipfile.BadZipFile):
         return "this file exists, and is not a model that can be read"
-    lost = held - {example.fingerprint for example in examples}
-    if was_added_to and lost:
-        return (
-            f"this model was added to, and holds {counted(len(lost), 'example')} that would be lost"
-        )
-    return None
+    lost = held - {example.fingerprint for example in new.examples}
+    what = counted(len(lost), "example") if lost else names and f"the labels {listing(names)}"
+    return f"this model was added to, and holds {what} that would be lost" if what else None
 
 
 def _read_knowledge(archive: zipfile.ZipFile, manifest: Any, backend: Backend) -> Knowledge:

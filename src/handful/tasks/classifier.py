@@ -1,6 +1,7 @@
 """The Classifier."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any, Literal
@@ -13,7 +14,7 @@ from handful.errors import DataError
 from handful.feedback import counted, listing, notice
 from handful.inputs.columns import Columns
 from handful.inputs.examples import Example, read_examples, to_example
-from handful.inputs.labels import Label, announce_merges, fold, read_labels
+from handful.inputs.labels import Label, announce_merges, fold, is_meaningful, read_labels
 from handful.inputs.queries import Input
 from handful.models.encoders import Encoder
 from handful.tasks.classifying import Classifying
@@ -23,6 +24,7 @@ from handful.tasks.learner import (
     Learner,
     columns_named,
     with_examples,
+    with_group,
     without_examples,
 )
 from handful.tasks.results import Prediction
@@ -143,6 +145,8 @@ class Classifier(Learner[Prediction]):
             return []
         panel = fitted.home(kind)
         chosen = choose_to_label(panel.judge, panel.lesson, np.concatenate(vectors), count)
+        if not chosen:
+            notice("There is nothing to suggest: the model has learned all of these inputs.")
         return [sources[row] for row in chosen]
 
     def distil(self, inputs: Any, *, text_column: ColumnNames = None) -> "Classifier":
@@ -181,6 +185,7 @@ class Classifier(Learner[Prediction]):
 
 
 def _taught(known: Knowledge, source: Any, labels: Any, columns: Columns) -> Knowledge:
+    known, columns = with_group(known, columns)
     declared = [] if labels is None else read_labels(labels)
     if isinstance(source, Mapping):  # A class with an empty list has a name alone.
         bare = [key for key, items in source.items() if isinstance(items, Sized) and not len(items)]
@@ -202,7 +207,33 @@ def _taught(known: Knowledge, source: Any, labels: Any, columns: Columns) -> Kno
             label.description or old.description,
             dict(sorted((label.attributes or old.attributes).items())),
         )
-    return with_examples(replace(known, labels=tuple(merged.values())), examples)
+    known = replace(known, labels=tuple(merged.values()), added=known.added or bool(declared))
+    taught = with_examples(known, examples)
+    _announce_doubts(taught, examples, declared)
+    return taught
+
+
+def _announce_doubts(known: Knowledge, new: Sequence[Example], declared: list[Label]) -> None:
+    bare = [
+        c.name for c in declared if not (c.description or c.attributes or is_meaningful(c.name))
+    ]
+    if codes := [name for name in bare if not known.counts[known.spellings[fold(name)]]]:
+        notice(f"Nothing says what {listing(codes)} may mean. Give examples or descriptions.")
+
+    told, by_item = (
+        {example.fingerprint for example in new},
+        defaultdict[str, dict[str, Example]](dict),
+    )
+    for example in known.examples:
+        if example.fingerprint in told:
+            by_item[example.fingerprint]["|".join(known.labels_of(example))] = example
+    if disputed := [found for found in by_item.values() if len(found) > 1]:
+        ways = " and ".join(f"{label!r} (id {e.id})" for label, e in sorted(disputed[0].items()))
+        shown = next(iter(disputed[0].values())).shown[:60]
+        notice(
+            f"Kept {counted(len(disputed), 'item')} with different labels, such as {shown!r} as "
+            f"{ways}. Remove the wrong one by its id."
+        )
 
 
 def _without_class(known: Knowledge, label: str) -> Knowledge:

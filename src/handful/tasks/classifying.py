@@ -43,14 +43,15 @@ class Panel:
     @cached_property
     def full_lesson(self) -> Lesson:
         """The lesson with the part that only fitting needs."""
-        texts = [e.content for e in self.knowledge.examples if isinstance(e.content, str)]
+        texts = self.knowledge.texts
         return replace(self.lesson, sketches=sketch(texts) if texts else None)
 
     @cached_property
     def judge(self) -> Judge:
         knowledge = self.knowledge
         key = digest(
-            (__version__, FIT_VERSION, self.encoder.key, self.constants, PAIR_MODEL, pair.CLAIM),
+            (__version__, FIT_VERSION, knowledge.space(self.encoder.key, PAIR_MODEL, pair.CLAIM)),
+            self.constants,
             (self.lesson.rule, self.lesson.multi_label, self.phrases, knowledge.classes),
             [example.id for example in knowledge.examples],
         )
@@ -83,9 +84,11 @@ class Panel:
             examples = [knowledge.examples[row] for row in subset[rows]]
             keys = [f"{e.fingerprint}:{claims[c]}" for e, c in zip(examples, columns, strict=True)]
             odds = knowledge.memo.recall(
-                digest(PAIR_MODEL, pair.CLAIM),
+                knowledge.space(PAIR_MODEL, pair.CLAIM),
                 keys,
-                lambda new: self._odds([examples[i].content for i in new], columns[new]),
+                lambda new: self._odds(
+                    [knowledge.texts[r] for r in subset[rows[new]]], columns[new]
+                ),
             )
             return _scattered(wanted, odds)
 

@@ -15,6 +15,7 @@ from handful.inputs.examples import Example
 from handful.inputs.items import PLURALS, Kind, common_kind
 from handful.inputs.labels import Label, fold, merge_spellings
 from handful.inputs.pictures import Picture
+from handful.inputs.tidying import TIDYING, message_of, shared_sentences, without_sentences
 from handful.models import hub
 from handful.models.catalogue import CATALOGUE, Reader
 from handful.models.encoders import OwnEncoder, PretrainedEncoder
@@ -25,6 +26,7 @@ from handful.tasks.streaming import CHUNK
 
 # One stray foreign example among many should not cost the rest their better encoder.
 _FOREIGN_SHARE = 0.1
+_ENOUGH_TEXTS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,23 +99,45 @@ class Knowledge:
         numbers = {name: i for i, name in enumerate(dict.fromkeys(names))}
         return np.array([numbers[name] for name in names], dtype=int)
 
+    @cached_property
+    def footer(self) -> tuple[str, ...]:
+        """The sentences that the examples have whatever their class."""
+        sample = [e for e in self.examples[:_ENOUGH_TEXTS] if isinstance(e.content, str)]
+        classes = [tuple(self.labels_of(example)) for example in sample]
+        return shared_sentences([message_of(str(example.content)) for example in sample], classes)
+
+    def tidied(self, text: str) -> str:
+        """Return the part of a text that is read."""
+        return without_sentences(message_of(text), self.footer)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The examples as they are read, if they are texts."""
+        return [self.tidied(e.content) for e in self.examples if isinstance(e.content, str)]
+
+    def space(self, *makers: object) -> str:
+        """Return the name under which to remember what these make of the examples."""
+        return digest(makers, self.footer, TIDYING)
+
     def vectors(self, encoder: PretrainedEncoder | OwnEncoder) -> Array:
+        def content(row: int) -> object:
+            item = self.examples[row].item
+            return item.open() if isinstance(item, Picture) else self.texts[row]
+
         def encode(rows: list[int]) -> Array:
             parts, step = [], CHUNK[encoder.kind]
             with progress("Learning", len(rows)) as advance:
                 for start in range(0, len(rows), step):
-                    items = [self.examples[row].item for row in rows[start : start + step]]
-                    parts.append(
-                        encoder.encode([i.open() if isinstance(i, Picture) else i for i in items])
-                    )
-                    advance(len(items))
+                    parts.append(encoder.encode(list(map(content, rows[start : start + step]))))
+                    advance(len(parts[-1]))
             return np.concatenate(parts)
 
-        return self.memo.recall(encoder.key, [e.fingerprint for e in self.examples], encode)
+        keys = [example.fingerprint for example in self.examples]
+        return self.memo.recall(self.space(encoder.key), keys, encode)
 
     @cached_property
     def _languages(self) -> Counter[str | None]:
-        texts = [example.content for example in self.examples if isinstance(example.content, str)]
+        texts = [self.tidied(str(example.content)) for example in self.examples[:_ENOUGH_TEXTS]]
         names = " ".join(f"{label.name} {label.description}" for label in self.classes)
         return Counter(map(language_of, texts or [names]))
 
@@ -127,7 +151,8 @@ class Knowledge:
 
     def readers(self, items: Sequence[object], kind: Kind) -> list[tuple[Reader, bool]]:
         """Return for each item what to read it with, and whether that can read it."""
-        home, known = self.home_reader(kind), self._known_languages
+        known = self._known_languages
+        home = self.home_reader(kind)
         if kind != "text" or not known:
             return [(home, True)] * len(items)
         foreign = "multilingual" if self.backend.encoder is None else home

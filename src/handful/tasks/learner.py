@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from handful.errors import DataError
 from handful.feedback import listing, progress
+from handful.files import digest
 from handful.inputs.columns import Columns
 from handful.inputs.examples import Example
 from handful.inputs.items import Kind
@@ -84,20 +85,26 @@ class Learner(ABC, Generic[Result]):
         return results[0]
 
     def stream(self, inputs: Any, *, text_column: ColumnNames = None) -> Iterator[Result]:
-        """Yield results in order, holding only a chunk of an iterable's inputs at a time."""
-        return (result for _, result in self.answers(inputs, text_column=text_column))
+        """Yield results in order, holding only a chunk of the inputs at a time."""
+        return (result for _, result in self.answers(self.read(inputs, text_column=text_column)))
 
     def answers(
-        self, inputs: Any, *, text_column: ColumnNames = None
+        self, inputs: Any, *, text_column: ColumnNames = None, total: int | None = None
     ) -> Iterator[tuple[Input, Result]]:
-        """Yield each input, with its file or table row, beside its result."""
+        """Yield each input, with its file or table row, beside its result.
+
+        `total` tells the progress bar how long an iterator is.
+        """
         fitted = self.fitted
-        for kind, chunk in self._chunks(inputs, text_column):
-            readable = [each for each in chunk if not each.error]
-            results = iter(fitted.answer(kind, readable) if readable else [])
-            for each in chunk:
+        for kind, chunk in self._chunks(inputs, text_column, total):
+            # A text that is repeated within a chunk is answered once.
+            keys = [(e.content, e.source.shown) if kind == "text" else id(e) for e in chunk]
+            distinct = {key: each for key, each in zip(keys, chunk, strict=True) if not each.error}
+            answered = fitted.answer(kind, list(distinct.values())) if distinct else []
+            results = dict(zip(distinct, answered, strict=True))
+            for key, each in zip(keys, chunk, strict=True):
                 failed = each.error and fitted.failure(each.source.shown, each.error)
-                yield each.source, failed or next(results)
+                yield each.source, failed or results[key]
 
     def read(self, inputs: Any, *, text_column: ColumnNames = None) -> Iterator[Input]:
         """Yield the inputs as this model takes them."""
@@ -122,14 +129,22 @@ class Learner(ABC, Generic[Result]):
             "revisions": self.fitted.revisions(),
         }
 
-    def _chunks(self, inputs: Any, text_column: ColumnNames) -> Iterator[tuple[Kind, list[Opened]]]:
+    def identity(self) -> str:
+        """Return a digest of all that the answers depend on."""
+        known = self.fitted.knowledge
+        ids = [example.id for example in known.examples]
+        return digest(known.settings, self.info()["encoder"], known.labels, ids)
+
+    def _chunks(
+        self, inputs: Any, text_column: ColumnNames, total: int | None = None
+    ) -> Iterator[tuple[Kind, list[Opened]]]:
+        known = self.fitted.knowledge
         found: Iterable[Input] = self.read(inputs, text_column=text_column)
-        total = None
         if not isinstance(inputs, Iterator):
             found = list(found)
             total = len(found)
         with progress("Answering", total) as advance:
-            for found_kind, chunk in opened_chunks(found, self.kind):
+            for found_kind, chunk in opened_chunks(found, self.kind, known.tidied):
                 yield found_kind, chunk
                 advance(len(chunk))
 
@@ -146,6 +161,13 @@ def with_examples(knowledge: Knowledge, new: Sequence[Example]) -> Knowledge:
     old = [e for e in knowledge.examples if not (e.guessed and e.fingerprint in told)]
     added = knowledge.added or bool(new)
     return replace(knowledge, added=added).edited([*old, *new], knowledge.labels)
+
+
+def with_group(knowledge: Knowledge, columns: Columns) -> tuple[Knowledge, Columns]:
+    """Remember the group column, so that a table added later is grouped in the same way."""
+    group = columns.group or knowledge.settings.group
+    remembering = replace(knowledge, settings=replace(knowledge.settings, group=group))
+    return remembering, replace(columns, earlier_group=group)
 
 
 def without_examples(knowledge: Knowledge, ids: str | Iterable[str]) -> Knowledge:

@@ -42,12 +42,11 @@ class Memo:
         def holds(key: str) -> bool:
             return all(part.partition("/")[0] in alive for part in key.split(":"))
 
-        return Memo(
-            {
-                space: {key: row for key, row in list(rows.items()) if holds(key)}
-                for space, rows in list(self.rows.items())
-            }
-        )
+        kept = {
+            space: {key: row for key, row in list(rows.items()) if holds(key)}
+            for space, rows in list(self.rows.items())
+        }
+        return Memo(kept)
 
 
 def _flatten(state: Any, prefix: str = "") -> dict[str, Array]:

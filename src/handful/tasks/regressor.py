@@ -23,6 +23,7 @@ from handful.tasks.learner import (
     Learner,
     columns_named,
     with_examples,
+    with_group,
     without_examples,
 )
 from handful.tasks.results import Estimate, Neighbour
@@ -94,7 +95,7 @@ class Estimating(Fitted[Estimate]):
 
     def _unreadable(self, contents: list[Any], kind: Kind) -> list[str]:
         home = self.knowledge.home_reader(kind)
-        message = "The text is not in the examples' language. Add examples in it."
+        message = "The text has no words, or is in a language that the examples are not."
         return [
             "" if route == (home, True) else message
             for route in self.knowledge.readers(contents, kind)
@@ -165,6 +166,7 @@ class Regressor(Learner[Estimate]):
 
 
 def _taught(known: Knowledge, source: Any, columns: Columns) -> Knowledge:
+    known, columns = with_group(known, columns)
     examples, features = read_valued_examples(source, columns, known.kind, known.settings.features)
     rows = [e.content for e in (*examples, *known.examples) if isinstance(e.content, tuple)]
     if len(widths := sorted(set(map(len, rows)))) > 1:

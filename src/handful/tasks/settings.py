@@ -34,6 +34,8 @@ class Settings:
     other: str | None = None
     features: tuple[str, ...] = ()
     """The columns that rows of numbers were read from."""
+    group: str | None = None
+    """The column that the examples' groups were read from."""
 
     def __post_init__(self) -> None:
         _check_choice("kind", self.kind or "text", ("text", "picture", "numbers"))

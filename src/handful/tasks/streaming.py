@@ -1,8 +1,9 @@
 """Inputs become chunks of vectors, with pictures decoded while the last chunk is encoded."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
@@ -26,18 +27,19 @@ class Opened:
 
 
 def opened_chunks(
-    inputs: Iterable[Input], kind: Kind | None
+    inputs: Iterable[Input], kind: Kind | None, tidy: Callable[[str], str]
 ) -> Iterator[tuple[Kind, list[Opened]]]:
     """Yield the inputs in order, in chunks of one kind. `kind` is all that the model takes."""
+    opened = partial(_open, tidy=tidy)
     for found, run in groupby(inputs, lambda each: _kind_for(each, kind)):
         chunks = iter(lambda: list(islice(run, CHUNK[found])), [])  # noqa: B023
         if found != "picture":
-            yield from ((found, list(map(_open, chunk))) for chunk in chunks)
+            yield from ((found, list(map(opened, chunk))) for chunk in chunks)
             continue
         with ThreadPoolExecutor(_DECODERS) as pool:
-            ready = pool.map(_open, next(chunks))
+            ready = pool.map(opened, next(chunks))
             for chunk in chunks:
-                ready, last = pool.map(_open, chunk), ready
+                ready, last = pool.map(opened, chunk), ready
                 yield found, list(last)
             yield found, list(ready)
 
@@ -52,8 +54,8 @@ def _kind_for(source: Input, kind: Kind | None) -> Kind:
     return kind or found
 
 
-def _open(source: Input) -> Opened:
-    item = source.item
+def _open(source: Input, tidy: Callable[[str], str]) -> Opened:
+    item = tidy(source.item) if isinstance(source.item, str) else source.item
     if source.error or (isinstance(item, str) and not item.strip()):
         return Opened(source, error=source.error or f"{source.file or 'The text'} is empty.")
     try:

@@ -1,0 +1,78 @@
+"""An answer as a table's row, beside the cells that its input came with."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, BinaryIO
+
+from handful.errors import DataError
+from handful.inputs.queries import Input
+from handful.tasks.results import Estimate, Prediction
+
+_FORMULA = re.compile(r"(?![-+]?[\d.,]*\Z)\s*[=+@-]")
+_NOT_FOR_A_CELL = (list, dict, bytes)
+
+
+class Layout:
+    """The output's columns. Show it every input before asking for any row."""
+
+    def __init__(self, model: Any) -> None:
+        self._own: dict[tuple[str, int], Any] = {}
+        self._added = ["value", "low", "high", "status", "error"]
+        if model.task == "classify":
+            label = "labels" if model.info()["multi_label"] else "label"
+            self._added[:3] = [label, "best", "confidence", "familiarity"]
+
+    def include(self, source: Input) -> None:
+        self._own.update(source.row)
+        if not source.row and self._added[0] != "input":
+            self._added.insert(0, "input")
+
+    def header(self) -> list[str]:
+        own = [name for name, _ in self._own]
+
+        def free(name: str) -> str:
+            return free(f"handful_{name}") if name in map(str.casefold, own) else name
+
+        return own + list(map(free, self._added))
+
+    def row(self, source: Input, result: Prediction | Estimate) -> list[Any]:
+        status = "unknown" if isinstance(result, Prediction) and result.unknown else "known"
+        cells = result.to_dict() | {"status": "error" if result.error else status}
+        return [*map(source.row.get, self._own), *(_brief(cells.get(n)) for n in self._added)]
+
+
+def _brief(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(f"{value:.6g}")
+    return "|".join(value) if isinstance(value, tuple) else value
+
+
+def as_text(cell: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(cell, _NOT_FOR_A_CELL):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell)
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def write_sheet(file: BinaryIO, rows: Iterable[list[Any]]) -> None:
+    from xlsxwriter import Workbook
+
+    settings = {
+        "strings_to_urls": False,
+        "remove_timezone": True,
+        "nan_inf_to_errors": True,
+        "default_date_format": "yyyy-mm-dd hh:mm",
+    }
+    with Workbook(file, settings) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            for column, cell in enumerate(row):
+                value = as_text(cell) if isinstance(cell, _NOT_FOR_A_CELL) else cell
+                write = sheet.write_string if value and isinstance(value, str) else sheet.write
+                if write(number, column, value):
+                    raise DataError(
+                        f"Row {number + 1} does not fit a spreadsheet. Write a .csv file."
+                    )
