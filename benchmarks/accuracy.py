@@ -1,5 +1,6 @@
 """Accuracy: by shots, on uneven classes, on altered pictures and with several labels."""
 
+import html
 import random
 
 import numpy as np
@@ -164,6 +165,27 @@ def multi_label():
         tables.row(name, *map(with_error, np.transpose(found)))
 
 
+def help_desk():
+    header = ("Set", "Plain", "As tickets", "As tickets, from names alone", "Plain, the same")
+    tables.start("With HTML, a footer and a quoted reply, 5 shots: accuracy (%)", *header)
+    for name in ("banking77", "clinc150"):
+        examples, test = data.episode(name, 5, 0)
+        sides = [examples, test[:500]]
+        tickets = [[(_as_ticket(text, name), label) for text, label in rows] for rows in sides]
+        trials = (sides, tickets, ([], tickets[1]), ([], sides[1]))
+        tables.row(name, *(score(learn(name, rows), asked).accuracy for rows, asked in trials))
+
+
+def _as_ticket(text, name):
+    choices = random.Random(text)
+    earlier = choices.choice(data.texts(name, "train"))[0]
+    return (
+        f"<html><body><p>{html.escape(text)}</p><p>Ticket {choices.randrange(10**5, 10**6)}. This "
+        "message is confidential. If it is not meant for you, please delete it.</p>"
+        f"<p>On 3 May 2021, Support wrote:<br>&gt; {html.escape(earlier)}</p></body></html>"
+    )
+
+
 def _marks(rows, classes):
     return np.array([np.isin(classes, data.split_labels(label)) for _, label in rows])
 
@@ -172,4 +194,13 @@ def _vectors(model, rows):
     return model.fitted.home(model.kind).encoder.encode([opened(item) for item, _ in rows])
 
 
-SECTIONS = [by_shots, fast_preset, languages, uneven, unseen_classes, altered_pictures, multi_label]
+SECTIONS = [
+    by_shots,
+    fast_preset,
+    languages,
+    uneven,
+    unseen_classes,
+    altered_pictures,
+    multi_label,
+    help_desk,
+]

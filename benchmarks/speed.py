@@ -140,4 +140,24 @@ def many_classes():
         tables.row(classes, len(queries) / (time.perf_counter() - start))
 
 
-SECTIONS = [intents, sentiment, topics, pictures, many_classes]
+def precision():
+    """Not timed, but it needs the networks' own outputs and not remembered ones."""
+    from handful import Classifier
+    from handful.models import graphs
+
+    header = ("Set", "Median", "95th percentile", "Largest", "Same best class (%)")
+    tables.start("How far confidence is from float32's, at one shot", *header)
+    for name, size in (("banking77", 500), ("customer_reviews", 200), ("plantvillage", 100)):
+        (examples, test), runs = data.episode(name, 1, 0), []
+        for setting in ("f32", ""):
+            os.environ["HANDFUL_PRECISION"] = setting
+            graphs._loaded.clear()
+            runs.append(Classifier(examples).predict([item for item, _ in test[:size]]))
+        moves = sorted(abs(a.confidence - b.confidence) for a, b in zip(*runs, strict=True))
+        same = statistics.fmean(a.best == b.best for a, b in zip(*runs, strict=True))
+        tables.row(
+            name, *(f"{moves[at]:.3f}" for at in (size // 2, size * 19 // 20, -1)), 100 * same
+        )
+
+
+SECTIONS = [intents, sentiment, topics, pictures, many_classes, precision]

@@ -145,6 +145,8 @@ def test_labels_come_as_names_descriptions_or_attributes(tmp_path):
     path = written(tmp_path, "Name;Description;stripes;legs;colour\nzebra;wild horse;yes;4;white\n")
     attributes = {"stripes": 1, "legs": 4, "white colour": 1}
     assert read_labels(str(path)) == [Label("zebra", "wild horse", attributes)]
+    with pytest.raises(DataError, match="line 3: 'n/a' stands among numbers"):
+        read_labels(written(tmp_path, "name,legs\nhen,2e0\nsnake,n/a\n"))
 
 
 def test_codes_are_told_from_names():

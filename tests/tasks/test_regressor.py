@@ -56,6 +56,9 @@ def test_a_decimal_comma_is_read_only_where_it_is_clear(tmp_path):
     path.write_text("x;value\n1;1,500\n2;2,500\n3;3\n")
     with pytest.raises(DataError, match="line 2: '1,500'"):
         Regressor(path)
+    path.write_text("x;value\n1;148.000\n2;186.500\n3;900\n")
+    with pytest.raises(DataError, match=r"line 2: '148\.000'"):
+        Regressor(path)
 
 
 def test_too_few_examples_are_refused():

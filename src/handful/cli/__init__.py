@@ -3,6 +3,7 @@
 Modules here import the rest of the package only once a command runs, to keep `--help` quick.
 """
 
+import io
 import logging
 import sys
 from typing import Annotated
@@ -50,6 +51,8 @@ class _Notices(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack some of a user's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     notices = _Notices()
     logger.addHandler(notices)
     try:

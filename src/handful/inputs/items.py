@@ -154,7 +154,10 @@ def table_numbers(table: Table, column: int) -> list[float]:
     cells = [cell.replace("−", "-") for cell in table.texts(column)]
     # "1,234" may be either; only a cell such as "1,5" shows that the comma is the decimal mark.
     decimal_comma = any(re.fullmatch(r"[-+]?(0,\d+|\d+,(\d\d?|\d{4,}))", cell) for cell in cells)
-    mark = "," if decimal_comma else r"\."
+    # Where files are saved with semicolons, "1.234" is as likely a thousand and more.
+    pointed = [cell for cell in cells if "." in cell]
+    thousands = all(re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", cell) for cell in pointed)
+    mark = "," if decimal_comma or (table.separator == ";" and pointed and thousands) else r"\."
     for row, cell in enumerate(cells):
         if cell and not re.fullmatch(rf"[-+]?(\d+({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?", cell):
             raise DataError(

@@ -23,6 +23,7 @@ _CODE = re.compile(
     r"(?i)((class|label|cat|category|group|type|cluster|subject|person|item|set|id|topic)"
     r"\s*(\d+|\s[a-z])|[a-z]{0,2}\s*[\d\s.]+[a-z]?|[a-z]|\W*)"
 )
+_NUMBER = re.compile(r"(?i)[-+]?\d*[.,]?\d+(e[-+]?\d+)?")
 _YES_NO = {"yes": 1, "y": 1, "true": 1, "x": 1, "no": 0, "n": 0, "false": 0, "": 0}
 
 
@@ -35,7 +36,7 @@ class Label:
 
 def fold(name: str) -> str:
     """Return what spellings of one label have in common."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ").strip().casefold()
 
 
 def in_words(name: str) -> str:
@@ -101,7 +102,7 @@ def _to_label(name: Any, about: Any) -> Label:
         value = cell_text(cell).casefold()
         if value in _YES_NO:
             attributes[attribute] = float(_YES_NO[value])
-        elif re.fullmatch(r"-?\d*[.,]?\d+", value):
+        elif _NUMBER.fullmatch(value):
             attributes[attribute] = float(value.replace(",", "."))
         else:  # A word, such as "red" under "colour", is an attribute of its own.
             attributes[f"{value} {attribute}"] = 1.0
@@ -118,6 +119,14 @@ def _from_table(table: Table) -> list[Label]:
     ]
     if rest:
         notice(f"{table.name}: read {listing(table.header[i] for i in rest)} as attributes.")
+    for column in rest:
+        cells = table.texts(column)
+        words = [c for c in cells if c.casefold() not in _YES_NO and not _NUMBER.fullmatch(c)]
+        if words and any(map(_NUMBER.fullmatch, cells)):
+            raise DataError(
+                f"{table.place(cells.index(words[0]))}: {words[0]!r} stands among numbers under "
+                f"{table.header[column]!r}. Give a number, or words in every row."
+            )
     labels = []
     for index, row in enumerate(table.rows):
         if not cell_text(row[name]):

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -17,27 +17,33 @@ _ENOUGH_CHARACTERS = 2**20
 _NO_SEPARATOR = "\x1f"
 
 
-def separated_rows(path: Path, expected: set[str]) -> Iterator[NumberedRow]:
-    """Yield the rows that are not empty. `expected` holds the names that mark a header."""
+@contextmanager
+def separated_rows(path: Path, expected: set[str]) -> Iterator[tuple[str, Iterator[NumberedRow]]]:
+    """Yield the separator and the rows that are not empty. `expected` names mark a header."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     with open_text(path) as text:
         head = text.readlines(_ENOUGH_CHARACTERS)
         head[:1] = [re.sub(r"^sep=.(?=\r?\n)", "", line) for line in head[:1]]  # Excel's own hint.
         separators = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
-        separator, end = _best_separator(head, separators, expected), 0
-        try:
-            for lines, cells in _split(chain(head, text), separator):
-                if len(lines) > 1:  # A quote that is never closed would swallow the rows after it.
-                    next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
-                if filled(cells):
-                    yield end + 1, cells
-                end += len(lines)
-        except csv.Error as error:
-            raise DataError(
-                f"{path}, line {end + 1}: a double quote opens here and is not closed, or a cell "
-                f'has over {LONGEST_CELL:,} characters. Close the quote, or write it twice ("") '
-                "within a quoted cell."
-            ) from error
+        separator = _best_separator(head, separators, expected)
+        yield separator, _checked_rows(path, chain(head, text), separator)
+
+
+def _checked_rows(path: Path, text: Iterable[str], separator: str) -> Iterator[NumberedRow]:
+    end = 0
+    try:
+        for lines, cells in _split(text, separator):
+            if len(lines) > 1:  # A quote that is never closed would swallow the rows after it.
+                next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+            if filled(cells):
+                yield end + 1, cells
+            end += len(lines)
+    except csv.Error as error:
+        raise DataError(
+            f"{path}, line {end + 1}: a double quote opens here and is not closed, or a cell "
+            f'has over {LONGEST_CELL:,} characters. Close the quote, or write it twice ("") '
+            "within a quoted cell."
+        ) from error
 
 
 def _best_separator(head: list[str], separators: str, expected: set[str]) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -30,6 +31,7 @@ class Table:
     """Where each row starts in its file, for messages."""
     folder: Path = Path()
     """What the paths of pictures in the table are relative to."""
+    separator: str = ""
 
     def texts(self, column: int) -> list[str]:
         return [cell_text(row[column]) for row in self.rows]
@@ -52,24 +54,28 @@ def from_frame(frame: Any) -> Table:
 
 
 def read_table(path: Path, columns: Columns) -> Table:
-    return next(read_parts(path, columns, None))
+    [whole] = read_parts(path, columns, None)
+    return whole
 
 
 def read_parts(path: Path, columns: Columns, size: int | None) -> Iterator[Table]:
     """Yield the table in parts of this many rows; at least one, which may have none."""
-    suffix, expected = path.suffix.lower(), columns.expected()
-    if suffix in _JSON_LINES:
-        rows = _json_rows(path)
-    elif suffix == ".parquet":
-        rows = _parquet_rows(path)
-    else:
-        sheet = _sheet_rows(path) if suffix in _SPREADSHEETS else separated_rows(path, expected)
-        rows = _from_header(path, sheet, expected)
-    header = list(map(cell_text, next(rows)[1]))
-    parts = iter(lambda: list(islice(rows, size)), [])
-    for part in chain([next(parts, [])], parts):
-        lines, cells = [line for line, _ in part], [cells for _, cells in part]
-        yield Table(str(path), header, cells, lines, path.parent)
+    suffix, expected, separator = path.suffix.lower(), columns.expected(), ""
+    with ExitStack() as files:
+        if suffix in _JSON_LINES:
+            rows = _json_rows(path)
+        elif suffix == ".parquet":
+            rows = _parquet_rows(path)
+        elif suffix in _SPREADSHEETS:
+            rows = _from_header(path, _sheet_rows(path), expected)
+        else:
+            separator, rows = files.enter_context(separated_rows(path, expected))
+            rows = _from_header(path, rows, expected)
+        header = list(map(cell_text, next(rows)[1]))
+        parts = iter(lambda: list(islice(rows, size)), [])
+        for part in chain([next(parts, [])], parts):
+            lines, cells = [line for line, _ in part], [cells for _, cells in part]
+            yield Table(str(path), header, cells, lines, path.parent, separator)
 
 
 def _from_header(
