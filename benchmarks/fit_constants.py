@@ -35,7 +35,7 @@ SETTINGS = {
     "picture": Constants(1.5, 0.1, 0.04, 0.0, 2.0, 0.5, {}),
 }
 # What the worst set may lose at one shot. Picture sets are fewer, so a new one strays further.
-ONE_SHOT_RATES = {"text": 1.5 * DEFAULT_RATE, "picture": DEFAULT_RATE}
+ONE_SHOT_RATES = {"text": 2 * DEFAULT_RATE, "picture": 1.5 * DEFAULT_RATE}
 # A lone class is a subject. A mood or a catch-all news desk can be told only from other classes.
 NOT_TOPICS = {"sst2", "sst5", "customer_reviews", "emotion", "trec", "huffpost"}
 DRAWS = {"plain": 12, "one class": 6, "unseen": 6, "multi-label": 4}

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from handful.errors import DataError, HandfulError, ModelError
 
 if TYPE_CHECKING:
-    from handful.evaluation.check import Report, check
+    from handful.evaluation.check import check
+    from handful.evaluation.report import Report
     from handful.models.encoders import Encoder
     from handful.tasks.classifier import Classifier
     from handful.tasks.loading import load
@@ -37,7 +38,7 @@ _HOMES = {
     "Neighbour": "tasks.results",
     "Prediction": "tasks.results",
     "Regressor": "tasks.regressor",
-    "Report": "evaluation.check",
+    "Report": "evaluation.report",
     "check": "evaluation.check",
     "load": "tasks.loading",
 }

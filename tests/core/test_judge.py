@@ -6,6 +6,7 @@ import pytest
 from handful.core import ridge
 from handful.core.arrays import softmax, unit
 from handful.core.calibration import chances
+from handful.core.folds import make_folds
 from handful.core.judge import fit_judge
 from handful.core.selection import choose_to_label
 from handful.evaluation.metrics import calibration_error
@@ -52,6 +53,17 @@ def test_strangers_are_unknown_even_to_one_class_or_one_example(sizes):
     strangers = unit(clusters.random.normal(size=(50, 64))).astype(np.float32)
     assert np.mean(decide(lesson, own).familiarity >= 0.5) > 0.85
     assert np.mean(decide(lesson, strangers).familiarity < 0.5) > 0.9
+
+
+def test_near_copies_are_found_among_classes_that_lie_close_together():
+    clusters = Clusters(4, noise=0.5)
+    clusters.centres *= 0.05
+    clusters.common *= 2
+    lesson = clusters.lesson([5] * 4)
+    jitter = clusters.random.normal(0, 0.0265, (80, 64))
+    vectors = unit(np.tile(lesson.vectors, (4, 1)) + jitter)
+    folds = make_folds(vectors, np.tile(lesson.members, (4, 1)), np.arange(80), 0.12)
+    assert folds.sizes == pytest.approx(5)
 
 
 def test_a_group_is_not_judged_by_its_own_members():

@@ -81,6 +81,8 @@ def test_the_page_stands_alone_and_keeps_text_as_text(tmp_path):
 
 def test_metrics_match_worked_examples():
     assert metrics.interval(0.8, 100) == pytest.approx((0.7267, 0.8575), abs=1e-3)
+    low, high = metrics.held_out_interval(0.8, 150, shots=4)
+    assert (low, high) == pytest.approx((0.7267, metrics.interval(0.84, 100)[1]), abs=1e-3)
     assert metrics.calibration_error(np.full(20, 0.9), np.tile([1, 1], 10)) == pytest.approx(0.1)
     right, weights = np.repeat([1, 0, 1, 0], 10), np.ones(40)
     assert metrics.independent_trials(right, weights, np.arange(40)) == pytest.approx(40)

@@ -13,7 +13,7 @@ from handful.inputs.examples import Example
 from handful.tasks.results import Estimate, Prediction
 
 if TYPE_CHECKING:
-    from handful.evaluation.check import Report
+    from handful.evaluation.report import Report
 
 _MOST_ROWS = 8
 

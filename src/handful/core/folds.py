@@ -9,8 +9,8 @@ from handful.core.arrays import Array
 
 # More held-out rows than this would sharpen no estimate enough to pay for them.
 _MOST_PROBES = 3000
-# A near-copy is much nearer to its original than any class is to the next.
-_SHARE_OF_CLASS_GAP = 0.2
+# A near-copy is much nearer to its original than the next class is, or than its class is wide.
+_SHARE_OF_CLASS_GAP, _SHARE_OF_CLASS_WIDTH = 0.2, 0.3
 _SAME_SPELLING = 0.75
 _CHUNK = 256
 
@@ -53,7 +53,7 @@ def make_folds(
         sketches: for texts, unit vectors of their spelling.
     """
     strata = _strata(members)
-    radius = np.clip(_SHARE_OF_CLASS_GAP * _class_gap(vectors, strata), 1e-3, copy_distance)
+    radius = np.clip(_copy_radius(vectors, strata), 1e-3, copy_distance)
     sample = evenly(members, _MOST_PROBES)
 
     # For each sampled row: which rows are near it, as bits, and how central it is among them.
@@ -113,10 +113,12 @@ def _strata(members: Array) -> Array:
     return np.where(members.any(axis=1), members.argmax(axis=1), -1)
 
 
-def _class_gap(vectors: Array, strata: Array) -> float:
-    """Return the usual distance from an example to the nearest one of another class."""
+def _copy_radius(vectors: Array, strata: Array) -> float:
     if len(np.unique(strata)) < 2:
         return np.inf
     rows = np.arange(min(len(vectors), _CHUNK))
-    cosines = np.where(strata[rows, None] != strata, vectors[rows] @ vectors.T, -1)
-    return float(1 - np.median(cosines.max(axis=1)))
+    distances, alike = 1 - vectors[rows] @ vectors.T, strata[rows, None] == strata
+    gap = np.median(np.where(alike, 2, distances).min(axis=1))
+    alike[rows, rows] = False
+    width = np.median(distances[alike]) if alike.any() else 0
+    return float(max(_SHARE_OF_CLASS_GAP * gap, _SHARE_OF_CLASS_WIDTH * width))

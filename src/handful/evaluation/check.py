@@ -1,9 +1,7 @@
 """Whether a classifier's examples are good enough, and what to mend."""
 
-import os
 from collections import Counter
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +12,8 @@ from handful.core.judge import HeldOut
 from handful.errors import DataError
 from handful.evaluation import metrics
 from handful.evaluation.learning_curve import Point, is_right, learning_curve
+from handful.evaluation.report import ClassScore, Confusion, Report, Suspect
 from handful.feedback import counted, listing
-from handful.files import replacing
 from handful.inputs.examples import Example, read_examples
 from handful.inputs.labels import fold
 from handful.tasks.classifier import Classifier
@@ -23,73 +21,8 @@ from handful.tasks.classifying import Panel
 from handful.tasks.knowledge import Knowledge
 from handful.tasks.learner import ColumnNames, columns_named
 
-# Held-out predictions share their examples, so they vary more than independent trials would.
-_DEPENDENCE = 1.3
 _SUSPECT_ODDS = 5
 _WORTHWHILE_GAIN = 0.015
-
-
-@dataclass(frozen=True)
-class ClassScore:
-    label: str
-    examples: int
-    tested: int
-    accuracy: float | None
-    """The share of the class's tested items that were given its label."""
-
-
-@dataclass(frozen=True)
-class Confusion:
-    label: str
-    taken_for: str
-    count: int
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """An example that the other examples say belongs elsewhere."""
-
-    example: Example
-    looks_like: str
-    confidence: float
-
-
-@dataclass(frozen=True)
-class Report:
-    summary: str
-    accuracy: float | None = None
-    """None where it cannot be known. For several labels, the share with exactly the right set."""
-    low: float | None = None
-    high: float | None = None
-    tested: int = 0
-    micro_f1: float | None = None
-    classes: list[ClassScore] = field(default_factory=list)
-    """Weakest first."""
-    confusions: list[Confusion] = field(default_factory=list)
-    suspects: list[Suspect] = field(default_factory=list)
-    repeats: list[list[Example]] = field(default_factory=list)
-    curve: list[Point] = field(default_factory=list)
-    advice: str = ""
-    notes: list[str] = field(default_factory=list)
-    samples: dict[str, Example] = field(default_factory=dict, repr=False)
-    """One example of each class, to show on the page."""
-
-    def to_dict(self) -> dict[str, Any]:
-        suspects = [
-            {**each.example.to_dict(), "looks_like": each.looks_like, "confidence": each.confidence}
-            for each in self.suspects
-        ]
-        repeats = [[example.to_dict() for example in copies] for copies in self.repeats]
-        fields = asdict(replace(self, suspects=[], repeats=[], samples={}))
-        del fields["samples"]
-        return fields | {"suspects": suspects, "repeats": repeats}
-
-    def save_html(self, path: str | os.PathLike[str]) -> None:
-        """Write the report as one page that needs no other file."""
-        from handful.evaluation.page import render
-
-        with replacing(Path(path)) as file:
-            file.write(render(self).encode())
 
 
 def check(
@@ -140,13 +73,12 @@ def _check_held_out(panel: Panel) -> Report:
     right = is_right(held_out.chances, truth, cut)
     # A large class was only sampled, so each of its rows stands for several.
     weights = np.ones(len(truth)) if cut else truth @ (folds.sizes / np.maximum(truth.sum(0), 1))
-    trials = metrics.independent_trials(right, weights, lesson.groups[held_out.rows]) / _DEPENDENCE
+    trials = metrics.independent_trials(right, weights, lesson.groups[held_out.rows])
     given = held_out.chances >= (cut or held_out.chances.max(axis=1, keepdims=True))
-    accuracy, examples = (
-        float(np.average(right, weights=weights)),
-        [known.examples[r] for r in held_out.rows],
-    )
-    report = _scored(known, examples, held_out.chances, given, accuracy, trials, "held-out example")
+    accuracy = float(np.average(right, weights=weights))
+    bounds = metrics.held_out_interval(accuracy, trials, panel.judge.witness.shots)
+    examples = [known.examples[row] for row in held_out.rows]
+    report = _scored(known, examples, held_out.chances, given, accuracy, bounds, "held-out example")
 
     curve = [
         *learning_curve(panel, folds),
@@ -177,7 +109,8 @@ def _check_on(model: Classifier, given: list[Example]) -> Report:
         [set(c) == set(known.labels_of(e)) for c, e in zip(chosen, inside, strict=True)]
     )
     marks = np.array([[name in labels for name in names] for labels in chosen])
-    report = _scored(known, inside, chances, marks, float(right), len(inside), "labelled item")
+    bounds = metrics.interval(float(right), len(inside))
+    report = _scored(known, inside, chances, marks, float(right), bounds, "labelled item")
 
     notes = [_lost(float(np.mean([result.unknown for result in answers])))]
     if len(fresh) < len(given):
@@ -198,12 +131,12 @@ def _scored(
     chances: Array,
     given: Array,
     accuracy: float,
-    trials: float,
+    bounds: tuple[float, float],
     noun: str,
 ) -> Report:
     names = [label.name for label in known.classes]
     truth = np.array([np.isin(names, known.labels_of(example)) for example in examples])
-    low, high = metrics.interval(accuracy, trials)
+    low, high = bounds
     summary = (
         f"Expect {accuracy:.0%} right ({low:.0%} to {high:.0%}, a 90% interval), "
         f"from {counted(len(examples), noun)}."

@@ -7,6 +7,7 @@ import numpy as np
 from handful.core.arrays import Array
 
 _Z = NormalDist().inv_cdf(0.95)
+_DEPENDENCE = 1.5
 
 
 def interval(share: float, count: float) -> tuple[float, float]:
@@ -15,6 +16,16 @@ def interval(share: float, count: float) -> tuple[float, float]:
     half = _Z * np.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2))
     low, high = np.clip(np.array([centre - half, centre + half]) / (1 + _Z**2 / count), 0, 1)
     return float(low), float(high)
+
+
+def held_out_interval(share: float, count: float, shots: float) -> tuple[float, float]:
+    """Return the interval for a whole model, from examples that were each held out in turn.
+
+    Those predictions share their examples, so they vary more than independent trials would. And
+    each was made with its class one example short, so the whole model may do a little better.
+    """
+    count, better = count / _DEPENDENCE, share + share * (1 - share) / max(shots, 1)
+    return interval(share, count)[0], interval(better, count)[1]
 
 
 def independent_trials(right: Array, weights: Array, groups: Array) -> float:

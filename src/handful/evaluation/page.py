@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from jinja2 import Environment
 
-from handful.evaluation.check import Report
+from handful.evaluation.report import Report
 from handful.inputs.examples import Example
 from handful.inputs.pictures import Picture
 
