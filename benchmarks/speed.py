@@ -36,7 +36,16 @@ def peers_python():
     return python
 
 
+@cache
+def compile_networks():
+    """Keep first downloads and compiling out of the timings."""
+    leaves = data.HERE.parent / "examples" / "leaves"
+    for inputs in (["--text", "a text", "--labels", "news,art"], [leaves, "--examples", leaves]):
+        _seconds([sys.executable, "-m", "handful", "classify", *inputs])
+
+
 def run(title, contender, name, shots, size, save=False):
+    compile_networks()
     python = sys.executable if contender.startswith("handful") else peers_python()
     command = [
         python,
