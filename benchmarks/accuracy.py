@@ -53,15 +53,14 @@ def fast_preset():
 
 
 def languages():
-    tables.start(
-        "Languages: accuracy (%), and % called unknown", "Set", 0, 5, "5, English examples"
-    )
-    for name in ("sib200_en", "sib200_de", "sib200_zh", "sib200_sw"):
+    header = ("Set", "Examples in the language", "Examples in English")
+    tables.start("Languages at 5 shots: accuracy (%), and % called unknown", *header)
+    for name in ("sib200_en", "sib200_de", "sib200_zh"):
         test = data.episode(name, 0, 0)[1]
         across = [score(learn(name, data.episode("sib200_en", 5, s)[0]), test) for s in DRAWS]
         cells = (
             f"{with_error([s.accuracy for s in each])}, {np.mean([s.lost for s in each]):.0f}"
-            for each in (scores(name, 0), scores(name, 5), across)
+            for each in (scores(name, 5), across)
         )
         tables.row(name, *cells)
 
@@ -124,10 +123,10 @@ def altered_pictures():
         "Halved": lambda image, _: image.reduce(2),
         "Darkened by half": lambda image, _: ImageEnhance.Brightness(image).enhance(0.5),
     }
-    tables.start("Altered queries at one shot, 250 a set: accuracy (%)", "Set", *changes)
+    tables.start("Altered queries at one shot, 100 a set: accuracy (%)", "Set", *changes)
     totals = []
     for name in data.FOUR_PICTURE_SETS:
-        sample, found = data.pictures(name)[:250], []
+        sample, found = data.pictures(name)[:100], []
         for seed in DRAWS:
             examples = data.episode(name, 1, seed)[0]
             model, rows = learn(name, examples), [row for row in sample if row not in examples]

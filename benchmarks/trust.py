@@ -21,13 +21,18 @@ from benchmarks.scoring import (
 )
 from handful import Regressor, check
 
+# The pair model has no say in what is unknown, and would take most of the time.
+NO_PAIRS = {"rule": "ridge"}
+# Each copy must be encoded, so a set with many classes gets fewer draws.
+MOST_COPIES = 750
+
 
 def lost_to_unknown():
     tables.start("In-class inputs called unknown (%)", "Set", 0, 1, 5, "5, with near-copies")
     for name in ALL_SETS:
-        plain = ([s.lost for s in scores(name, k, UNKNOWN_DRAWS)] for k in (0, 1, 5))
-        # Each picture's copies must be encoded, so they get fewer draws.
-        draws = range(3) if data.is_pictures(name) else DRAWS
+        plain = ([s.lost for s in scores(name, k, UNKNOWN_DRAWS, **NO_PAIRS)] for k in (0, 1, 5))
+        copies = 25 * len(data.classes(data.training_rows(name)))
+        draws = DRAWS[: max(MOST_COPIES // copies, 1)]
         tables.row(
             name, *map(with_error, plain), with_error([_with_copies(name, s) for s in draws])
         )
@@ -37,7 +42,7 @@ def _with_copies(name, seed):
     examples, test = data.episode(name, 5, seed)
     rows = [(opened(item), label) for item, label in examples]
     rows += [(near_copy(item, turn), label) for item, label in rows for turn in range(5)]
-    return unknown_share(learn(name, rows), test)
+    return unknown_share(learn(name, rows, **NO_PAIRS), test)
 
 
 def near_copy(item, turn):

@@ -1,5 +1,6 @@
 """Runs a compiled network, at the fastest precision that gives float32's answers here."""
 
+import mmap
 import os
 import re
 import shutil
@@ -9,6 +10,8 @@ import time
 import timeit
 from collections.abc import Callable
 from functools import cache
+
+import numpy as np
 
 from handful.core.arrays import Array
 from handful.errors import DataError
@@ -65,13 +68,27 @@ class CpuSession:
             "ENABLE_CPU_PINNING": False,  # Pinning fails in containers.
         }
         file = network.folder / ("graph-int8.xml" if is_int8 else "graph.xml")
-        graph = openvino.Core().compile_model(file, "CPU", settings)
-        self._request = graph.create_infer_request()
-        self._lock = threading.Lock()
+        with file.with_suffix(".bin").open("rb") as weights:
+            self._mapped = mmap.mmap(weights.fileno(), 0, access=mmap.ACCESS_COPY)
+        core = openvino.Core()
+        shared = openvino.Tensor(np.frombuffer(self._mapped, np.uint8), shared_memory=True)
+        graph = core.read_model(file.read_text(encoding="utf-8"), shared)
+        self._request = core.compile_model(graph, "CPU", settings).create_infer_request()
+        self._lock, self._calls = threading.Lock(), 0
+        self._release_file()
 
     def __call__(self, *inputs: Array) -> list[Array]:
         with self._lock:
-            return list(self._request.infer(inputs).to_tuple())
+            outputs = list(self._request.infer(inputs).to_tuple())
+            self._calls += 1
+            if self._calls.bit_count() == 1:  # New shapes, which read the file again, grow rare.
+                self._release_file()
+            return outputs
+
+    def _release_file(self) -> None:
+        """Hand back the pages of weights that the engine has copied into its own layout."""
+        if sys.platform != "win32":
+            self._mapped.madvise(mmap.MADV_DONTNEED)
 
 
 def precision_for(network: Compiled) -> str:

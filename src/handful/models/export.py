@@ -18,7 +18,7 @@ from safetensors.numpy import save_file
 from handful.core.arrays import Array
 from handful.models import networks, parity
 from handful.models.catalogue import Job
-from handful.models.quantise import quantise
+from handful.models.quantise import halve_vocabulary, quantise
 from handful.models.runtime import openvino
 from handful.models.tokens import Layout, Windows
 
@@ -102,6 +102,7 @@ def _save_graph(
             example_input=[tensor[:2] for tensor in tensors],
             input=[(shape, probe.dtype.type) for shape, probe in zip(shapes, probes, strict=True)],
         )
+    halve_vocabulary(graph)
     openvino.save_model(graph, target / "graph.xml", compress_to_fp16=False)
     quantise(graph, probes)
     openvino.save_model(graph, target / "graph-int8.xml", compress_to_fp16=False)

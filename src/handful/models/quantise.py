@@ -1,4 +1,4 @@
-"""Rewrites a graph's linear layers to multiply in 8 bits.
+"""Rewrites a graph's linear layers to multiply in 8 bits, and its vocabulary to take 16.
 
 Each run of `GROUP` weights has its own scale. The engine scales each token's activations in the
 same runs as it goes, so no answer depends on what else is in the batch.
@@ -16,6 +16,17 @@ from handful.models.runtime import openvino
 GROUP = 64
 
 ops = openvino.opset13
+
+
+def halve_vocabulary(graph: Any) -> None:
+    """Store the largest lookup table in float16. In float32 the engine reads it whole to load."""
+    lookups = [node for node in graph.get_ordered_ops() if node.get_type_name() == "Gather"]
+    tables = [node.input_value(0).get_node() for node in lookups]
+    stored = [t for t in tables if t.get_type_name() == "Constant" and len(t.shape) == 2]
+    table = max(stored, key=lambda each: each.get_data().size, default=None)
+    if table is not None and table.get_data().dtype == np.float32:
+        halved = ops.convert(ops.constant(table.get_data().astype(np.float16)), "f32")
+        table.output(0).replace(halved.output(0))
 
 
 def quantise(graph: Any, probes: Sequence[Array]) -> None:
