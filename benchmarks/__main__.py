@@ -5,10 +5,15 @@ import logging
 import os
 import platform
 
-from benchmarks import accuracy, data, memory, speed, trust
+from benchmarks import accuracy, data, memory, speed, trust, verification
 
 # The timed sections come first: the others turn on a cache of the networks' outputs.
-GROUPS = {"speed": speed.SECTIONS, "accuracy": accuracy.SECTIONS, "trust": trust.SECTIONS}
+GROUPS = {
+    "speed": speed.SECTIONS,
+    "accuracy": accuracy.SECTIONS,
+    "trust": trust.SECTIONS,
+    "verification": verification.SECTIONS,
+}
 
 
 def main():

@@ -7,16 +7,19 @@ from handful.errors import DataError, HandfulError, ModelError
 
 if TYPE_CHECKING:
     from handful.evaluation.check import check
+    from handful.evaluation.episodes import Score, evaluate
     from handful.evaluation.report import Report
     from handful.models.encoders import Encoder
     from handful.tasks.classifier import Classifier
     from handful.tasks.loading import load
     from handful.tasks.regressor import Regressor
-    from handful.tasks.results import Estimate, Neighbour, Prediction
+    from handful.tasks.results import Comparison, Estimate, Neighbour, Prediction
+    from handful.tasks.verifier import Verifier
 
 __version__ = "0.1.0"
 __all__ = [
     "Classifier",
+    "Comparison",
     "DataError",
     "Encoder",
     "Estimate",
@@ -26,20 +29,27 @@ __all__ = [
     "Prediction",
     "Regressor",
     "Report",
+    "Score",
+    "Verifier",
     "check",
+    "evaluate",
     "load",
 ]
 
 # Imported on first use, so that `handful --help` does not wait for NumPy.
 _HOMES = {
     "Classifier": "tasks.classifier",
+    "Comparison": "tasks.results",
     "Encoder": "models.encoders",
     "Estimate": "tasks.results",
     "Neighbour": "tasks.results",
     "Prediction": "tasks.results",
     "Regressor": "tasks.regressor",
     "Report": "evaluation.report",
+    "Score": "evaluation.episodes",
+    "Verifier": "tasks.verifier",
     "check": "evaluation.check",
+    "evaluate": "evaluation.episodes",
     "load": "tasks.loading",
 }
 

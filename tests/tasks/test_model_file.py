@@ -83,5 +83,11 @@ def test_files_of_format_1_open_whole():
     assert [r.label for r in texts.predict([*PET_QUERIES, "it sings"])] == [*PETS, "bird"]
     pictures = load(FILES / "format-1-pictures.handful", encoder=Pixels())
     assert pictures.predict(swatch("blue", seed=9)).label == "blue"
+    pairs = load(FILES / "format-1-pairs.handful", encoder=Words())
+    assert (pairs.info()["examples"], pairs.info()["false_accept_rate"]) == (14, 0.1)
+    assert [r.same for r in pairs.compare("cat purrs", ["a cat purrs", "dog barks"])] == [
+        True,
+        False,
+    ]
     numbers = load(FILES / "format-1-numbers.handful")
     assert numbers.predict({"x": 2.5}).value == pytest.approx(5, abs=0.01)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from handful import HandfulError, __version__
-from handful.cli import asking, teaching
+from handful.cli import asking, evaluating, teaching, verifying
 from handful.cli.printable import printable
 from handful.feedback import logger
 
@@ -31,6 +31,8 @@ for command in (
     asking.suggest,
     teaching.distil,
     asking.estimate,
+    verifying.verify,
+    evaluating.evaluate,
 ):
     app.command()(command)
 

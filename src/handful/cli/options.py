@@ -51,7 +51,11 @@ UnknownRate = Annotated[
     Option("--unknown-rate", help="The share of in-class inputs to risk: 0.05, or 0 for none."),
 ]
 Threshold = Annotated[
-    float | None, Option("--threshold", help="Answer unknown below this familiarity instead.")
+    float | None, Option("--threshold", help="A familiarity or similarity, in place of a rate.")
+]
+FalseAcceptRate = Annotated[
+    float | None,
+    Option("--false-accept-rate", help="The share of different pairs to risk accepting: 0.01."),
 ]
 Other = Annotated[str | None, Option("--other", help="A catch-all class for unknown inputs.")]
 MultiLabel = Annotated[bool, Option("--multi-label", help="Allow several labels, or none.")]

@@ -13,6 +13,7 @@ from handful.inputs.examples import Example
 from handful.tasks.results import Estimate, Prediction
 
 if TYPE_CHECKING:
+    from handful.evaluation.episodes import Score
     from handful.evaluation.report import Report
 
 _MOST_ROWS = 8
@@ -41,6 +42,13 @@ def _cells(result: Prediction | Estimate) -> list[str | Text]:
         Text(one_line(", ".join(labels)), "bold") if labels else "(none)",
         chances,
     ]
+
+
+def print_scores(scores: Sequence["Score"]) -> None:
+    rows = [[s.encoder, s.rule, f"{s.accuracy:.1%} ± {100 * s.margin:.1f}"] for s in scores]
+    for row, score in zip(rows[1:], scores[1:], strict=True):
+        row.append(f"{100 * score.difference:+.1f} ± {100 * score.difference_margin:.1f}")
+    _print_table("", ["encoder", "rule", "accuracy", "against the first"][: len(rows[-1])], rows)
 
 
 def print_info(facts: Mapping[str, Any]) -> None:

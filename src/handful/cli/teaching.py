@@ -1,5 +1,6 @@
 """Commands that make, edit and inspect a model file."""
 
+import inspect
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,8 +13,11 @@ import handful
 from handful.cli import options
 from handful.cli.asking import Inputs, load_for
 from handful.cli.options import check_output, given, named
+from handful.cli.verifying import print_roc
 from handful.errors import DataError
 from handful.feedback import counted, notice
+
+_MODELS = {"classify": "Classifier", "verify": "Verifier", "estimate": "Regressor"}
 
 Examples = Annotated[
     Path | None,
@@ -25,8 +29,11 @@ def learn(
     output: options.ModelOutput,
     examples: Examples = None,
     labels: options.Labels = None,
-    task: Annotated[Literal["classify", "estimate"], Option(help="What to learn.")] = "classify",
+    task: Annotated[
+        Literal["classify", "verify", "estimate"], Option(help="What to learn.")
+    ] = "classify",
     unknown_rate: options.UnknownRate = None,
+    false_accept_rate: options.FalseAcceptRate = None,
     threshold: options.Threshold = None,
     other: options.Other = None,
     multi_label: options.MultiLabel = False,
@@ -44,14 +51,18 @@ def learn(
     check_output(output, [examples, *(labels or [])])
     settings = given(text_column=text_column, label_column=label_column, group=group)
     settings |= given(preset=preset, encoder=encoder, device=device)
-    for_classes = given(labels=named(labels), rule=rule, multi_label=multi_label, other=other)
-    for_classes |= given(unknown_rate=unknown_rate, threshold=threshold)
-    if task == "estimate" and for_classes:
-        raise DataError(f"--{min(for_classes).replace('_', '-')} is for classes. Leave it out.")
+    choices = given(labels=named(labels), rule=rule, multi_label=multi_label, other=other)
+    choices |= given(
+        unknown_rate=unknown_rate, false_accept_rate=false_accept_rate, threshold=threshold
+    )
+    maker = getattr(handful, _MODELS[task])
+    if unwanted := choices.keys() - inspect.signature(maker).parameters.keys():
+        raise DataError(
+            f"--{min(unwanted).replace('_', '-')} is not for --task {task}. Leave it out."
+        )
     if not examples and not labels:
         raise DataError("There is nothing to learn from. Give examples, --labels or both.")
-    maker = handful.Regressor if task == "estimate" else handful.Classifier
-    _save_new(maker(examples, **settings, **for_classes), output, force)
+    _save_new(maker(examples, **settings, **choices), output, force)
 
 
 def add(
@@ -72,7 +83,7 @@ def add(
         raise DataError("Say which class the text is of, with --label NAME.")
     if not examples and not text and (label or not labels):
         raise DataError("There is nothing to add. Give examples, --labels or both.")
-    with _editing(file, "classify" if labels or label else None, device) as model:
+    with _editing(file, device, by_label=bool(labels or label)) as model:
         source: Any = examples
         if label:
             found = Inputs(model, [examples] if examples else [], text, text_column)
@@ -90,7 +101,7 @@ def remove(
     """Make a saved model forget classes or examples."""
     if not label and not example:
         raise DataError("Say what to remove, with --label NAME or --example ID.")
-    with _editing(file, "classify" if label else None, device) as model:
+    with _editing(file, device, by_label=bool(label)) as model:
         if example:
             model.remove(example=example)
         for name in label or []:
@@ -134,6 +145,12 @@ def check(
     if html and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
         raise DataError(f"{html}: this file exists, and is not a page. End the name with .html.")
     model = handful.load(file, device=device)
+    if model.task == "verify":
+        if html:
+            raise DataError("A verifier's report has no page. Use `handful verify --plot`.")
+        roc = model.roc(on, text_column=text_column, label_column=label_column)
+        print_roc(roc, model.threshold, format)
+        return
     report = handful.check(model, on, text_column=text_column, label_column=label_column)
     if format == "jsonl":
         print(json.dumps(report.to_dict()))
@@ -159,11 +176,13 @@ def distil(
 
 
 @contextmanager
-def _editing(file: Path, task: str | None, device: str) -> Iterator[Any]:
+def _editing(file: Path, device: str, by_label: bool) -> Iterator[Any]:
     from handful.files import locked
 
     with locked(file):
-        model = load_for(task, file, device=device) if task else handful.load(file, device=device)
+        model = handful.load(file, device=device)
+        if by_label and model.task == "estimate":
+            raise DataError(f"{file}: this model is for `handful estimate`, and has no labels.")
         yield model
         _save(model, file)
 

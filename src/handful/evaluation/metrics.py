@@ -28,6 +28,14 @@ def held_out_interval(share: float, count: float, shots: float) -> tuple[float, 
     return interval(share, count)[0], interval(better, count)[1]
 
 
+def mean_and_margin(values: Array) -> tuple[float, float]:
+    """Return the mean of independent values, and half the width of its 95% interval."""
+    from scipy.special import stdtrit
+
+    error = values.std(ddof=1) / np.sqrt(len(values))
+    return float(values.mean()), float(stdtrit(len(values) - 1, 0.975) * error)
+
+
 def independent_trials(right: Array, weights: Array, groups: Array) -> float:
     """Return how many independent trials these are worth, where a group's rows succeed together."""
     weights = weights / weights.sum()

@@ -20,6 +20,7 @@ from handful.inputs import tables
 from handful.inputs.columns import Columns, named_column, required_column, simplify
 from handful.inputs.folders import folder_classes, is_folder
 from handful.inputs.header import cell_text
+from handful.inputs.idx_files import idx_classes, is_idx
 from handful.inputs.items import (
     Item,
     Kind,
@@ -88,6 +89,8 @@ def read_examples(
             raise DataError(f"{name}: a folder has no group column. Use a table of paths.")
         rows = folder_classes(Path(source), kind)
         return to_examples(name, [(item, (label,), None) for item, label in rows])
+    if isinstance(source, str | os.PathLike) and is_idx(name):
+        return to_examples(name, [(item, (y,), None) for item, y in idx_classes(Path(source))])
     if table := as_table(source, columns):
         return _from_table(table, columns, kind, multi_label)
     things, cells = _from_mapping(source, kind) if isinstance(source, Mapping) else unzip(source)

@@ -1,12 +1,16 @@
 """Folders and zips: which files in them count, and which class each belongs to."""
 
+import posixpath
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
+from weakref import WeakKeyDictionary
 
 from handful.errors import DataError
 from handful.feedback import counted, listing, notice
+from handful.inputs.idx_files import is_idx
 from handful.inputs.items import Item, Kind
 from handful.inputs.pictures import File, Picture, has_picture_suffix
 from handful.inputs.text_files import read_lines, read_text
@@ -14,7 +18,10 @@ from handful.inputs.text_files import read_lines, read_text
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 _CAMERA_NAME = re.compile(r"(?i)(img|dsc[nf]?|pxl|image|photo|pic|screen ?shot|scan)?[\W_]*\d.*")
+_OMNIGLOT_CLASS = re.compile(r"character\d\d")
 _NUMBERING = re.compile(r"(?i)[\W_]*(\d+|copy)\W*$")
+
+_contents = WeakKeyDictionary[zipfile.ZipFile, dict[str, list[str]]]()
 
 
 def is_folder(path: Path) -> bool:
@@ -59,6 +66,10 @@ def folder_classes(path: Path, kind: Kind | None) -> list[tuple[Item, str]]:
             f"{empty[0]}: this class folder holds no examples. Put one in it, or remove it. "
             "A class with a name alone goes in --labels."
         )
+    parents = [PurePath(str(file)).parts[-3:-1] for file in files]
+    is_nested = any(map(_has_subfolders, folders))
+    if is_nested and all(_OMNIGLOT_CLASS.fullmatch(parts[-1]) for parts in parents):
+        labels = list(map("/".join, parents))
     return list(zip(map(to_folder_item, files), labels, strict=True))
 
 
@@ -90,11 +101,22 @@ def _open(path: Path) -> File:
 
 def _children(folder: File) -> list[File]:
     try:
-        children: list[File] = list(folder.iterdir())
+        children = list(folder.iterdir()) if isinstance(folder, Path) else _zipped(folder)
     except OSError as error:
         raise DataError(f"{folder}: cannot be listed ({error.strerror}). Check it.") from error
     kept = [c for c in children if not c.name.startswith(".") and c.name.lower() not in _LITTER]
     return sorted(kept, key=lambda child: child.name)
+
+
+def _zipped(folder: zipfile.Path) -> list[File]:
+    """zipfile's own `iterdir` goes through the whole zip for every folder."""
+    if folder.root not in _contents:
+        found = defaultdict[str, list[str]](list)
+        for name in folder.root.namelist():
+            found[posixpath.dirname(name.rstrip("/"))].append(name)
+        _contents[folder.root] = found
+    names = _contents[folder.root][folder.at.rstrip("/")]
+    return [zipfile.Path(folder.root, name) for name in names]
 
 
 def _walk(entry: File, above: tuple[Path, ...] = ()) -> Iterator[File]:
@@ -113,6 +135,8 @@ def _usable(path: Path, files: list[File], kind: Kind | None) -> list[File]:
     pictures = [file for file in files if has_picture_suffix(file.name)]
     texts = [file for file in files if file.suffix.lower() == ".txt"]
     usable = texts or pictures if kind == "text" else pictures or texts
+    if not usable and (sets := [file.name for file in files if is_idx(file.name)]):
+        raise DataError(f"{path}: holds idx files. Give one of them: {listing(sets)}.")
     if not usable:
         raise DataError(f"{path}: holds no pictures and no .txt files. Check the path.")
     used = set(map(str, usable))

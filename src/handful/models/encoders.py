@@ -96,3 +96,20 @@ class OwnEncoder:
 
     def encode_names(self, names: Sequence[str]) -> Array:
         return self.encode(names)
+
+
+class Pixels(OwnEncoder):
+    """The baseline: raw pixels, at the size of a sample's pictures and in grey if those are."""
+
+    _SAMPLE, _LONGEST = 50, 128
+
+    def __init__(self, pictures: Sequence[Any]) -> None:
+        super().__init__(self, "picture")
+        sample = [np.asarray(picture.open()) for picture in pictures[: self._SAMPLE]]
+        height, width, _ = np.median([each.shape for each in sample], axis=0).astype(int).tolist()
+        self._size = min(width, self._LONGEST), min(height, self._LONGEST)
+        self._mode = "RGB" if any(np.ptp(each, axis=2).any() for each in sample) else "L"
+
+    def encode(self, items: Sequence[Any]) -> Array:
+        rows = [np.ravel(item.convert(self._mode).resize(self._size)) for item in items]
+        return np.array(rows, np.float32) / 255

@@ -22,12 +22,10 @@ from handful.models.catalogue import PAIR_MODEL, Reader
 from handful.models.encoders import OwnEncoder, PretrainedEncoder
 from handful.tasks import names
 from handful.tasks.knowledge import Knowledge
-from handful.tasks.learner import Fitted
+from handful.tasks.learner import FIT_VERSION
+from handful.tasks.predictor import Answering
 from handful.tasks.results import Neighbour, Prediction
 from handful.tasks.streaming import Opened
-
-FIT_VERSION = 1
-"""Raise this when a change to the core makes a stored fit differ from a fresh one."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +134,7 @@ def make_panel(knowledge: Knowledge, reader: Reader) -> Panel:
     return Panel(knowledge, encoder, constants, lesson, phrases)
 
 
-class Classifying(Fitted[Prediction]):
+class Classifying(Answering[Prediction]):
     def __init__(self, knowledge: Knowledge) -> None:
         self.knowledge = knowledge
         self._panels: dict[Reader, Panel] = {}

@@ -93,6 +93,12 @@ class Knowledge:
         return sorted({self.spellings[fold(name)] for name in example.labels})
 
     @cached_property
+    def class_numbers(self) -> Array:
+        """A number for each example's class, where each example has one."""
+        names = [self.labels_of(example)[0] for example in self.examples]
+        return np.unique(names, return_inverse=True)[1]
+
+    @cached_property
     def groups(self) -> Array:
         """A number for each example's group. One without a group is a group of its own."""
         names = [example.group or f"\0{example.fingerprint}" for example in self.examples]

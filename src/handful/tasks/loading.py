@@ -11,6 +11,7 @@ from handful.tasks import archive
 from handful.tasks.classifier import Classifier
 from handful.tasks.regressor import Regressor
 from handful.tasks.settings import Backend
+from handful.tasks.verifier import Verifier
 
 
 def load(
@@ -23,15 +24,17 @@ def load(
     unknown_rate: float | None = None,
     threshold: float | None = None,
     other: str | None = None,
+    false_accept_rate: float | None = None,
 ) -> Any:
-    """Return the `Classifier` or `Regressor` in a file. A setting given here replaces its own."""
+    """Return the model in a file. A setting given here replaces its own."""
     task, knowledge = archive.read(Path(path), Backend.of(encoder, device))
     given = {"preset": preset, "rule": rule, "threshold": threshold, "other": other}
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    if unknown_rate is not None:
-        changes = {"threshold": None, **changes, "unknown_rate": unknown_rate}
+    for name, rate in (("unknown_rate", unknown_rate), ("false_accept_rate", false_accept_rate)):
+        if rate is not None:
+            changes = {"threshold": None, **changes, name: rate}
     knowledge = replace(knowledge, settings=replace(knowledge.settings, **changes))
-    for model in (Classifier, Regressor):
+    for model in (Classifier, Regressor, Verifier):
         if task == model.task:
             return model.from_knowledge(knowledge)
     raise ModelError(f"{path}: this handful has no task {task!r}. Upgrade handful.")

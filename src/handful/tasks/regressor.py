@@ -19,13 +19,12 @@ from handful.models.encoders import Encoder, OwnEncoder, PretrainedEncoder
 from handful.tasks.knowledge import Knowledge
 from handful.tasks.learner import (
     ColumnNames,
-    Fitted,
-    Learner,
     columns_named,
     with_examples,
     with_group,
     without_examples,
 )
+from handful.tasks.predictor import Answering, Predictor
 from handful.tasks.results import Estimate, Neighbour
 from handful.tasks.settings import Backend, Settings
 from handful.tasks.streaming import Opened
@@ -33,7 +32,7 @@ from handful.tasks.streaming import Opened
 FEWEST_EXAMPLES, MOST_EXAMPLES = 3, 5000
 
 
-class Estimating(Fitted[Estimate]):
+class Estimating(Answering[Estimate]):
     def __init__(self, knowledge: Knowledge) -> None:
         self.knowledge = knowledge
 
@@ -108,7 +107,7 @@ class Estimating(Fitted[Estimate]):
         )
 
 
-class Regressor(Learner[Estimate]):
+class Regressor(Predictor[Estimate]):
     """Estimates a number, with a 90% interval, from a few texts, pictures or rows of numbers.
 
     Args:

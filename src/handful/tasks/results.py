@@ -58,6 +58,28 @@ class Estimate:
         return _fields(self, ["input", "value", "low", "high"] + ["error"] * _has(self, "error"))
 
 
+@dataclass(frozen=True)
+class Comparison:
+    similarity: float | None = None
+    """From -1 to 1."""
+    same: bool | None = None
+    """None where neither examples nor a threshold say how similar is similar enough."""
+    confidence: float | None = None
+    """The chance that `same` is right, if beforehand one identity was as likely as two."""
+    error: str | None = None
+
+    def __str__(self) -> str:
+        if self.error:
+            return self.error
+        verdict = {None: "Similarity", True: "The same: similarity", False: "Different: similarity"}
+        sure = "" if self.confidence is None else f", confidence {self.confidence:.0%}"
+        return f"{verdict[self.same]} {self.similarity:.2f}{sure}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields that the command prints as JSON."""
+        return _fields(self, ["similarity", "same", "confidence"] + ["error"] * _has(self, "error"))
+
+
 def _has(result: object, name: str) -> bool:
     return getattr(result, name) is not None
 

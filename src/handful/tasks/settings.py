@@ -9,6 +9,7 @@ from pathlib import Path
 from handful.core.constants import Constants
 from handful.core.rejection import DEFAULT_RATE
 from handful.core.rules import PLAIN_RULES
+from handful.core.verification import DEFAULT_FALSE_ACCEPTS
 from handful.errors import DataError
 from handful.feedback import listing
 from handful.inputs.items import Kind
@@ -23,7 +24,7 @@ RULES = ("auto", "ridge", *PLAIN_RULES, "pair")
 
 @dataclass(frozen=True)
 class Settings:
-    """What a model file records. See `Classifier` for their meanings."""
+    """What a model file records. See `Classifier` and `Verifier` for their meanings."""
 
     kind: Kind | None = None
     preset: str = "default"
@@ -36,6 +37,7 @@ class Settings:
     """The columns that rows of numbers were read from."""
     group: str | None = None
     """The column that the examples' groups were read from."""
+    false_accept_rate: float = DEFAULT_FALSE_ACCEPTS
 
     def __post_init__(self) -> None:
         _check_choice("kind", self.kind or "text", ("text", "picture", "numbers"))
@@ -47,7 +49,12 @@ class Settings:
                 "such as 0.05 for 5%."
             )
         if self.threshold is not None and not 0 <= self.threshold <= 1:
-            raise DataError(f"The threshold is {self.threshold}. Give a familiarity from 0 to 1.")
+            raise DataError(f"The threshold is {self.threshold}. Give one from 0 to 1.")
+        if not isinstance(self.false_accept_rate, Real) or not 0 < self.false_accept_rate < 1:
+            raise DataError(
+                f"The false-accept rate is {self.false_accept_rate!r}. Give a share between 0 "
+                "and 1, such as 0.01 for 1%."
+            )
         if self.multi_label and self.rule in PLAIN_RULES:
             raise DataError(f"The rule {self.rule!r} picks one label. For several, use 'auto'.")
 

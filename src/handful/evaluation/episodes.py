@@ -1,0 +1,196 @@
+"""Scores encoders and rules side by side, on identical N-way K-shot episodes."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from handful.core import rules
+from handful.core.arrays import Array, unit
+from handful.core.episodes import draw_episode, rows_by_class
+from handful.core.judge import fit_judge
+from handful.errors import DataError
+from handful.evaluation.metrics import mean_and_margin
+from handful.feedback import counted, listing, progress
+from handful.inputs.examples import read_examples
+from handful.models.catalogue import PRESETS
+from handful.models.encoders import Encoder, Pixels
+from handful.tasks.classifying import Panel, make_panel
+from handful.tasks.knowledge import Knowledge
+from handful.tasks.learner import ColumnNames, columns_named
+from handful.tasks.settings import Backend, Settings
+
+Rule = Callable[[Array, Array, Array], Array]
+"""Queries, support and members in, scores out, as `core/rules.py` describes."""
+EncoderChoice = str | os.PathLike[str] | Encoder
+
+_USUAL_QUERIES = 15
+_NUMBERS_AT_A_TIME = 2**21
+_RULES: dict[str, Rule] = {
+    "ridge": lambda queries, support, members: rules.ridge(unit(queries), unit(support), members),
+    **rules.PLAIN_RULES,
+}
+
+
+@dataclass(frozen=True)
+class Score:
+    """One encoder with one rule. Each margin is half the width of a 95% interval."""
+
+    encoder: str
+    rule: str
+    accuracy: float
+    margin: float
+    difference: float
+    """From the first score's accuracy, on the same episodes."""
+    difference_margin: float
+
+
+def evaluate(
+    data: Any,
+    *,
+    encoder: EncoderChoice | Sequence[EncoderChoice] = "default",
+    rule: str | Rule | Sequence[str | Rule] = "ridge",
+    ways: int = 5,
+    shots: int = 1,
+    queries: int | None = None,
+    episodes: int = 1000,
+    names: bool = False,
+    seed: int = 0,
+    text_column: ColumnNames = None,
+    label_column: str | None = None,
+    device: str = "auto",
+) -> list[Score]:
+    """Return a score for each encoder with each rule.
+
+    Args:
+        data: labelled items, in any form that `Classifier` takes.
+        encoder: one or several of: a preset, "pixels", or what `Classifier` takes.
+        rule: one or several of: "ridge", "nearest", "matching", "prototypes", or a function.
+        queries: for each class; by default 15, or as many as the smallest class can spare.
+        names: whether the classes' names count as evidence, as they do in `Classifier`.
+    """
+    encoders, chosen = _several(encoder), _several(rule)
+    _check(encoders, chosen, names)
+    examples = read_examples(data, columns_named(text_column, label_column), None, False)
+    known = Knowledge(Settings(), Backend()).edited(examples)
+    drawn = _draw(known, ways, shots, queries, episodes, seed)
+    used, rows = np.unique(drawn, return_inverse=True)
+    known, rows = known.edited(known.examples[row] for row in used), rows.reshape(drawn.shape)
+
+    found = []
+    for each in encoders:
+        seen = _seen_by(each, known, device)
+        source = _panel(seen) if names else _vectors(each, seen)
+        for one in chosen:
+            shares = (_with_names if names else _accuracies)(source, one, rows, shots)
+            found.append((_name(each), _name(one), shares))
+    return [
+        Score(encoder, rule, *mean_and_margin(shares), *mean_and_margin(shares - found[0][2]))
+        for encoder, rule, shares in found
+    ]
+
+
+def _several(choice: Any) -> list[Any]:
+    return list(choice) if isinstance(choice, list | tuple) else [choice]
+
+
+def _name(choice: Any) -> str:
+    if isinstance(choice, str | os.PathLike):
+        return str(choice)
+    return getattr(choice, "__name__", type(choice).__name__)
+
+
+def _check(encoders: list[Any], chosen: list[Any], names: bool) -> None:
+    if wrong := [rule for rule in chosen if not callable(rule) and rule not in _RULES]:
+        raise DataError(f"Episodes have no rule {listing(wrong)}. Choose from {listing(_RULES)}.")
+    if names and ("pixels" in encoders or any(map(callable, chosen))):
+        raise DataError("Names cannot count with 'pixels', or with a rule of your own.")
+
+
+def _draw(
+    known: Knowledge, ways: int, shots: int, queries: int | None, episodes: int, seed: int
+) -> Array:
+    """Return (episodes, ways, shots + queries) rows of the examples."""
+    leasts = {"ways": (ways, 2), "shots": (shots, 1), "episodes": (episodes, 2), "seed": (seed, 0)}
+    for name, (given, least) in {**leasts, "queries": (queries, 1)}.items():
+        if given is not None and given < least:
+            raise DataError(f"{name.capitalize()} must be at least {least}, not {given}.")
+    if len(known.counts) < ways:
+        raise DataError(
+            f"{ways}-way episodes need {ways} classes, and there are {len(known.counts)}: "
+            f"{listing(sorted(known.counts))}. Add classes, or ask for fewer ways."
+        )
+    size, smallest = min((size, name) for name, size in known.counts.items())
+    each = shots + (queries or int(np.clip(size - shots, 1, _USUAL_QUERIES)))
+    if size < each:
+        raise DataError(
+            f"The class {smallest!r} has {counted(size, 'example')} and needs {each}: {shots} to "
+            f"learn from and {each - shots} to ask. Add examples, or ask for fewer."
+        )
+    by_class, random = rows_by_class(known.class_numbers), np.random.default_rng(seed)
+    return np.stack([draw_episode(by_class, ways, each, random) for _ in range(episodes)])
+
+
+def _seen_by(encoder: Any, known: Knowledge, device: str) -> Knowledge:
+    if isinstance(encoder, str) and encoder in PRESETS:
+        return replace(known, settings=Settings(preset=encoder), backend=Backend(None, device))
+    # Objects share one name in a memo, so each gets a memo of its own.
+    return Knowledge(known.settings, Backend.of(encoder, device), known.examples)
+
+
+def _vectors(encoder: Any, known: Knowledge) -> Array:
+    if encoder != "pixels":
+        reader = known.home_reader(known.kind or "text")
+        return known.vectors(known.backend.open(known.settings.preset, reader))
+    if known.kind != "picture":
+        raise DataError("The encoder 'pixels' takes pictures, and these are texts. Choose another.")
+    return known.vectors(Pixels([example.item for example in known.examples]))
+
+
+def _panel(known: Knowledge) -> Panel:
+    panel = make_panel(known, known.home_reader(known.kind or "text"))
+    if not panel.lesson.named.any():
+        raise DataError("Names cannot count: they are codes, or the encoder cannot read them.")
+    return panel
+
+
+def _accuracies(vectors: Array, rule: str | Rule, rows: Array, shots: int) -> Array:
+    score, ways = _RULES[rule] if isinstance(rule, str) else rule, rows.shape[1]
+    members = np.eye(ways, dtype=np.float32).repeat(shots, axis=0)
+    truth, shares = np.arange(ways).repeat(rows.shape[2] - shots), []
+    step = max(_NUMBERS_AT_A_TIME // (rows[0].size * vectors.shape[1]), 1)
+    for start in range(0, len(rows), step):
+        some = rows[start : start + step]
+        support, queries = (vectors[s.reshape(len(some), -1)] for s in np.split(some, [shots], 2))
+        scores = np.asarray(score(queries, support, np.tile(members, (len(some), 1, 1))))
+        if scores.shape != (len(some), len(truth), ways):
+            raise DataError(
+                f"The rule {_name(rule)} gave scores of shape {scores.shape}. They must be "
+                f"(episodes, queries, classes): here {(len(some), len(truth), ways)}."
+            )
+        shares.append((scores.argmax(axis=-1) == truth).mean(axis=1))
+    return np.concatenate(shares)
+
+
+def _with_names(panel: Panel, rule: str, rows: Array, shots: int) -> Array:
+    whole, ways, shares = panel.lesson, rows.shape[1], []
+    with progress("Episodes", len(rows)) as advance:
+        for episode in rows:
+            classes = whole.members[episode[:, 0]].argmax(axis=1)
+            support, queries = (side.ravel() for side in np.split(episode, [shots], axis=1))
+            lesson = replace(
+                whole,
+                vectors=whole.vectors[support],
+                members=whole.members[support][:, classes],
+                groups=whole.groups[support],
+                names=whole.names[classes],
+                attributes=whole.attributes[classes],
+                rule=rule,
+            )
+            judge = fit_judge(lesson, panel.constants)
+            best = judge.decide(lesson, whole.vectors[queries], np.zeros_like).chances.argmax(1)
+            shares.append(np.mean(best.reshape(ways, -1) == np.arange(ways)[:, None]))
+            advance(1)
+    return np.array(shares)
