@@ -66,7 +66,9 @@ def load_pool(name, encoder):
         names = encoder.encode_names(words) * np.array(list(map(is_meaningful, classes)))[:, None]
     odds = None
     if encoder.kind == "text" and len(classes) <= MOST_CLASSES:
-        odds = pair.log_odds([item for item in items for _ in words], words * len(items), "auto")
+        odds = pair.PairModel().log_odds(
+            [item for item in items for _ in words], words * len(items), "auto"
+        )
         odds = odds.reshape(members.shape)
     return Pool(name, vectors, members, names, odds)
 

@@ -18,7 +18,7 @@ from handful.core import blend, second_opinion
 from handful.core.calibration import fit_label_cut, lead_of
 from handful.core.constants import SHOTS, Constants
 from handful.core.rejection import DEFAULT_RATE, clues_to_cut, fit_scale
-from handful.core.weights import answers, fit_weights, yes_or_no
+from handful.core.weights import answers, pooled_weights, yes_or_no
 from handful.models import constants as shipped
 from handful.models.catalogue import PRESETS
 from handful.models.encoders import PretrainedEncoder
@@ -52,22 +52,6 @@ def held_out_file(name):
     source = "sib200_en" if name.startswith("sib200") else name
     fold = next((fold for fold, sets in FOLDS.items() if source in sets), None)
     return data.HERE / "held_out" / f"{fold}.json" if fold else SHIPPED
-
-
-def pooled_weights(problems, guess):
-    """Fit one set of weights to (features, truth) problems of any sizes, each counting alike."""
-    if not problems:
-        return np.array(guess, float)
-    width = max(features.shape[1] for features, _ in problems)
-    stacked, truths = [], []
-    for features, truth in problems:
-        padding = ((0, 0), (0, width - features.shape[1]))
-        absent = np.pad(np.zeros(truth.shape), padding, constant_values=-1e3)
-        stacked.append(np.dstack([np.pad(features, (*padding, (0, 0))), absent]))
-        truths.append(np.pad(truth * 30 / truth[:, 0].size, padding))
-    spread = np.eye(len(guess) + 1, len(guess)) * np.maximum(np.abs(guess), 1)
-    fitted = fit_weights(np.vstack(stacked), np.vstack(truths), np.append(guess, 1.0), spread)
-    return fitted[:-1]
 
 
 def as_problem(episode, features):

@@ -5,7 +5,8 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+import pandas
+from PIL import Image, ImageDraw
 
 from handful.core.arrays import unit
 from handful.core.lesson import Lesson
@@ -57,6 +58,38 @@ def write_swatches(folder, count=3):
         for seed in range(count):
             swatch(colour, seed).save(folder / colour / f"{seed}.png")
     return folder
+
+
+def glyphs(classes, each=12):
+    """Return {class: pictures} of strokes. The paper's shade varies, to mislead raw pixels."""
+    found = {}
+    for number in classes:
+        corners = np.random.default_rng(number).uniform(3, 25, (5, 2))
+        random, found[f"g{number}"] = np.random.default_rng([number, 1]), []
+        for _ in range(each):
+            picture = Image.new("L", (28, 28), int(random.integers(120, 256)))
+            points = corners + random.normal(0, 0.6, corners.shape) + random.normal(0, 1, 2)
+            ImageDraw.Draw(picture).line(points.ravel().tolist(), fill=0, width=2)
+            found[f"g{number}"].append(picture)
+    return found
+
+
+def write_classes(folder, classes):
+    for name, pictures in classes.items():
+        (folder / name).mkdir(parents=True)
+        for number, picture in enumerate(pictures):
+            picture.save(folder / name / f"{number}.png")
+    return folder
+
+
+def lines(tasks, rows=12, seed=0):
+    """Return a table of straight lines, one a task, in units far from one."""
+    random = np.random.default_rng(seed)
+    slopes, levels = random.normal(0, [[3], [200]], (2, tasks))[..., None]
+    load = random.uniform(100, 200, (tasks, rows))
+    values = 5000 + levels + slopes * (load - 150) + random.normal(0, 5, load.shape)
+    names = [f"sensor {task}" for task in range(tasks) for _ in range(rows)]
+    return pandas.DataFrame({"task": names, "load": load.ravel(), "value": values.ravel()})
 
 
 class Clusters:

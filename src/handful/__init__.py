@@ -3,18 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from handful.errors import DataError, HandfulError, ModelError
+from handful.errors import DataError, HandfulError, ModelError, TrainingError
 
 if TYPE_CHECKING:
+    from handful.control.policy import Policy as Policy
     from handful.evaluation.check import check
     from handful.evaluation.episodes import Score, evaluate
     from handful.evaluation.report import Report
     from handful.models.encoders import Encoder
+    from handful.models.trained import TrainedEncoder
     from handful.tasks.classifier import Classifier
     from handful.tasks.loading import load
     from handful.tasks.regressor import Regressor
     from handful.tasks.results import Comparison, Estimate, Neighbour, Prediction
     from handful.tasks.verifier import Verifier
+    from handful.training.runs import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,10 +33,13 @@ __all__ = [
     "Regressor",
     "Report",
     "Score",
+    "TrainedEncoder",
+    "TrainingError",
     "Verifier",
     "check",
     "evaluate",
     "load",
+    "train",
 ]
 
 # Imported on first use, so that `handful --help` does not wait for NumPy.
@@ -43,14 +49,17 @@ _HOMES = {
     "Encoder": "models.encoders",
     "Estimate": "tasks.results",
     "Neighbour": "tasks.results",
+    "Policy": "control.policy",  # Not in __all__: it needs the rl extra.
     "Prediction": "tasks.results",
     "Regressor": "tasks.regressor",
     "Report": "evaluation.report",
     "Score": "evaluation.episodes",
+    "TrainedEncoder": "models.trained",
     "Verifier": "tasks.verifier",
     "check": "evaluation.check",
     "evaluate": "evaluation.episodes",
     "load": "tasks.loading",
+    "train": "training.runs",
 }
 
 

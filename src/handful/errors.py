@@ -11,3 +11,7 @@ class DataError(HandfulError, ValueError):
 
 class ModelError(HandfulError):
     """A model file or a pretrained network cannot be loaded."""
+
+
+class TrainingError(HandfulError):
+    """A run of `train` diverged."""

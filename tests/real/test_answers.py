@@ -78,7 +78,7 @@ def test_answers_are_the_same_in_any_batch_and_in_float32(tickets, monkeypatch):
 
 
 def test_many_intents_are_routed_well_without_the_pair_model(shared_data, monkeypatch):
-    monkeypatch.delattr(pair, "log_odds")
+    monkeypatch.delattr(pair.PairModel, "log_odds")
     training, by_class = rows(shared_data / "text" / "banking77" / "train.csv"), {}
     random.Random(0).shuffle(training)
     for text, label in training[400:]:

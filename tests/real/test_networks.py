@@ -36,5 +36,5 @@ def test_a_network_gives_its_reference_vector(name, job):
 
 
 def test_the_pair_model_gives_its_reference_odds():
-    found = pair.log_odds([TEXT] * 2, ["delivery", "sports"], "auto")
+    found = pair.PairModel().log_odds([TEXT] * 2, ["delivery", "sports"], "auto")
     assert found == pytest.approx(np.array([2.857, -10.044]), abs=0.4)

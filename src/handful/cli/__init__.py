@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from handful import HandfulError, __version__
-from handful.cli import asking, evaluating, teaching, verifying
+from handful.cli import asking, evaluating, teaching, training, verifying
 from handful.cli.printable import printable
 from handful.feedback import logger
 
@@ -32,6 +32,7 @@ for command in (
     teaching.distil,
     asking.estimate,
     verifying.verify,
+    training.train,
     evaluating.evaluate,
 ):
     app.command()(command)

@@ -19,7 +19,7 @@ def evaluate(
         Option(help="A preset, pixels, a catalogue or Hugging Face name, or a folder. Repeatable."),
     ] = None,
     rule: Annotated[
-        list[str] | None, Option(help="ridge, nearest, matching or prototypes. Repeatable.")
+        list[str] | None, Option(help="auto, ridge, nearest, matching or prototypes. Repeatable.")
     ] = None,
     ways: Annotated[int, Option(help="Classes in an episode.")] = 5,
     shots: Annotated[int, Option(help="Examples of each class.")] = 1,

@@ -1,16 +1,12 @@
 """An answer as a table's row, beside the cells that its input came with."""
 
-import json
-import re
 from collections.abc import Iterable
 from typing import Any, BinaryIO
 
+from handful.cells import NOT_FOR_A_CELL, as_text
 from handful.errors import DataError
 from handful.inputs.queries import Input
 from handful.tasks.results import Estimate, Prediction
-
-_FORMULA = re.compile(r"(?![-+]?[\d.,]*\Z)\s*[=+@-]")
-_NOT_FOR_A_CELL = (list, dict, bytes)
 
 
 class Layout:
@@ -48,15 +44,6 @@ def _brief(value: Any) -> Any:
     return "|".join(value) if isinstance(value, tuple) else value
 
 
-def as_text(cell: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(cell, _NOT_FOR_A_CELL):
-        return json.dumps(cell, ensure_ascii=False, default=str)
-    if isinstance(cell, float) and cell.is_integer():
-        return int(cell)
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
 def write_sheet(file: BinaryIO, rows: Iterable[list[Any]]) -> None:
     from xlsxwriter import Workbook
 
@@ -70,7 +57,7 @@ def write_sheet(file: BinaryIO, rows: Iterable[list[Any]]) -> None:
         sheet = book.add_worksheet()
         for number, row in enumerate(rows):
             for column, cell in enumerate(row):
-                value = as_text(cell) if isinstance(cell, _NOT_FOR_A_CELL) else cell
+                value = as_text(cell) if isinstance(cell, NOT_FOR_A_CELL) else cell
                 write = sheet.write_string if value and isinstance(value, str) else sheet.write
                 if write(number, column, value):
                     raise DataError(

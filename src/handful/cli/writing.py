@@ -14,8 +14,9 @@ from typing import Any
 
 import typer
 
+from handful.cells import as_text
 from handful.cli.journal import Journal, Tally, journal_for
-from handful.cli.rows import Layout, as_text, write_sheet
+from handful.cli.rows import Layout, write_sheet
 from handful.errors import DataError
 from handful.feedback import counted, notice
 from handful.files import replacing

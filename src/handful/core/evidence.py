@@ -6,17 +6,19 @@ import numpy as np
 
 from handful.core.arrays import Array, unit
 from handful.core.constants import Constants
-from handful.core.folds import Folds
+from handful.core.folds import Folds, evenly
 from handful.core.lesson import Lesson
 from handful.core.neighbours import closest_by_class, hold_out
 from handful.core.ridge import Ridge, fit_ridge
-from handful.core.rules import PLAIN_RULES, kernel
+from handful.core.rules import kernel
 
 _NAME_PENALTY = 0.5
 _ATTRIBUTE_PENALTY = 0.1
 _FEW_PROBES = 1000
 # The share of the kernel that an example has in common with its class, above which it tells enough.
 _TELLING = 0.3
+# A head learned on small episodes, and has no closed form for leaving an example out.
+_MOST_FOR_A_HEAD, _FOLDS_FOR_A_HEAD = 1000, 10
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,14 @@ class Witness:
     unseen: Array
     """(classes, classes): how the scores of classes with examples speak for those without."""
 
-    def testify(self, lesson: Lesson, queries: Array, cosines: Array) -> Evidence:
+    def testify(
+        self, lesson: Lesson, queries: Array, cosines: Array, head_inputs: Array | None = None
+    ) -> Evidence:
         """Return the evidence on queries, given their cosines to the examples."""
         outputs = self.ridge.predict(queries, cosines)
         closest = closest_by_class(cosines, lesson.members)
-        plain = _plain_rule(lesson, queries, np.arange(len(lesson.vectors)))
+        asked = queries if head_inputs is None else head_inputs
+        plain = _plain_rule(lesson, asked, np.arange(len(lesson.vectors)))
         return self._assemble(lesson, queries, outputs, closest, plain, self.sizes)
 
     def _assemble(
@@ -139,11 +144,13 @@ def fit_witness(lesson: Lesson, constants: Constants) -> tuple[Witness, Probes]:
         rule_scale=1.0,
         unseen=_attribute_transfer(lesson.attributes, seen),
     )
-    if lesson.rule in PLAIN_RULES and seen.sum() > 1:
+    if lesson.plain_rule and seen.sum() > 1:
         witness = replace(witness, rule_scale=_rule_scale(lesson, ridge, probes[:_FEW_PROBES]))
     sizes_left = sizes * left / np.maximum(rows, 1)
     evidence = witness._assemble(lesson, vectors[probes], outputs, closest, plain, sizes_left)
     testable = (members[probes] & (left > 0)).any(axis=1) | ~members[probes].any(axis=1)
+    if lesson.trained_on is not None:
+        testable &= ~lesson.trained_on[probes]
     return witness, Probes(probes, evidence, testable, folds)
 
 
@@ -168,12 +175,13 @@ def _name_scores(name_ridge: Ridge | None, lesson: Lesson, queries: Array) -> Ar
 
 def _plain_rule(lesson: Lesson, queries: Array, kept: Array) -> Array | None:
     """Return a plain rule's scores from the kept rows, centred over the classes that have any."""
-    if lesson.rule not in PLAIN_RULES:
+    if not (rule := lesson.plain_rule):
         return None
+    if lesson.head and len(kept) > (most := max(_MOST_FOR_A_HEAD, len(lesson.names))):
+        kept = kept[evenly(lesson.members[kept], most)]
     scores, members = np.zeros((len(queries), len(lesson.names))), lesson.members[kept]
     if (seen := members.any(axis=0)).any():
-        rule = PLAIN_RULES[lesson.rule]
-        found = rule(queries, lesson.vectors[kept], members[:, seen].astype(np.float32))
+        found = rule(queries, lesson.rule_inputs[kept], members[:, seen].astype(np.float32))
         scores[:, seen] = found - found.mean(axis=1, keepdims=True)
     return scores
 
@@ -182,19 +190,24 @@ def _rule_scale(lesson: Lesson, ridge: Ridge, rows: Array) -> float:
     """Return what gives a plain rule the spread of ridge, to which the constants were fitted."""
     queries, seen = lesson.vectors[rows], lesson.seen
     scores = np.split(ridge.predict(queries, queries @ lesson.vectors.T), 2, axis=1)[0]
-    plain = np.asarray(_plain_rule(lesson, queries, np.arange(len(lesson.vectors))))
+    every = np.arange(len(lesson.vectors))
+    plain = np.asarray(_plain_rule(lesson, lesson.rule_inputs[rows], every))
     return float(scores[:, seen].std(axis=1).mean() / (plain[:, seen].std(axis=1).mean() + 1e-9))
 
 
 def _held_out_rule(lesson: Lesson, folds: Folds) -> Array | None:
     """Return a plain rule's scores for the probes, each without its fold."""
-    if lesson.rule not in PLAIN_RULES:
+    if not lesson.plain_rule:
         return None
-    scores, every = [np.zeros((0, len(lesson.names)))], np.arange(len(lesson.vectors))
-    for fold in folds.folds:
-        kept = np.delete(every, fold.left_out)
-        scores.append(np.asarray(_plain_rule(lesson, lesson.vectors[fold.probes], kept)))
-    return np.concatenate(scores)
+    # Dealt out in order of class, the folds that go together leave every class most of its rows.
+    ordered = sorted(folds.folds, key=lambda fold: lesson.members[fold.probes[0]].argmax())
+    count = min(len(ordered), _FOLDS_FOR_A_HEAD) if lesson.head else len(ordered)
+    scores, every = np.zeros(lesson.members.shape), np.arange(len(lesson.vectors))
+    for together in (ordered[start::count] for start in range(count)):
+        probes = np.concatenate([fold.probes for fold in together])
+        kept = np.delete(every, np.concatenate([fold.left_out for fold in together]))
+        scores[probes] = _plain_rule(lesson, lesson.rule_inputs[probes], kept)
+    return scores[folds.probes]
 
 
 def _kernel_levels(lesson: Lesson, rows: Array, sharpness: float) -> tuple[float, float]:

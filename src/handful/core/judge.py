@@ -52,9 +52,11 @@ class Judge:
     rejection: Rejection
     held_out: HeldOut
 
-    def decide(self, lesson: Lesson, queries: Array, ask: AskPairs) -> Verdicts:
+    def decide(
+        self, lesson: Lesson, queries: Array, ask: AskPairs, head_inputs: Array | None = None
+    ) -> Verdicts:
         cosines = queries @ lesson.vectors.T
-        evidence = self.witness.testify(lesson, queries, cosines)
+        evidence = self.witness.testify(lesson, queries, cosines, head_inputs)
         logits = self.blend.logits(lesson, evidence)
         # The pair model's choice may be far from every example, which says little of the input.
         familiarity = self.rejection.familiarity(lesson, evidence, logits.argmax(axis=1))

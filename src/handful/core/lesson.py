@@ -1,11 +1,12 @@
 """What a classifier is fitted on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from handful.core.arrays import Array
 from handful.core.constants import Constants
 from handful.core.folds import Folds, make_folds
+from handful.core.rules import PLAIN_RULES, Rule
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,31 @@ class Lesson:
     rule: str = "ridge"
     sketches: Array | None = None
     """For texts, (examples, any) unit vectors of their spelling. Only fitting needs them."""
+    head: Rule | None = None
+    """A rule that was trained with the encoder. It takes ridge's place."""
+    head_inputs: Array | None = None
+    """(examples, any): what the head reads, if not the vectors."""
+    trained_on: Array | None = None
+    """(examples,) booleans. The encoder has fitted these, so they cannot test it."""
+
+    @property
+    def plain_rule(self) -> Rule | None:
+        return self.head or PLAIN_RULES.get(self.rule)
+
+    @property
+    def rule_inputs(self) -> Array:
+        return self.vectors if self.head_inputs is None else self.head_inputs
+
+    def part(self, rows: Array, classes: Array = slice(None)) -> "Lesson":
+        """Return the lesson with only these examples and classes."""
+        by_row = ("vectors", "groups", "sketches", "head_inputs", "trained_on")
+        return replace(
+            self,
+            members=self.members[rows][:, classes],
+            names=self.names[classes],
+            attributes=self.attributes[classes],
+            **{name: v[rows] for name in by_row if (v := getattr(self, name)) is not None},
+        )
 
     @cached_property
     def named(self) -> Array:

@@ -9,9 +9,13 @@ Each takes, with any leading axes for episodes:
 Each returns (..., queries, classes) scores, higher for likelier. Every class needs an example.
 """
 
+from collections.abc import Callable
+
 from array_api_compat import array_namespace, device
 
 from handful.core.arrays import Array, softmax, squared_distances, unit
+
+Rule = Callable[[Array, Array, Array], Array]
 
 
 def nearest(queries: Array, support: Array, members: Array, k: int = 1) -> Array:
@@ -33,7 +37,7 @@ def nearest(queries: Array, support: Array, members: Array, k: int = 1) -> Array
     return xp.astype(ranks < k, members.dtype) @ members + 1 / (2 + closest)
 
 
-def matching(queries: Array, support: Array, members: Array, sharpness: float = 20.0) -> Array:
+def matching(queries: Array, support: Array, members: Array, sharpness: Array = 20.0) -> Array:
     """Log of the attention that falls on each class: Vinyals et al. (2016), arXiv:1606.04080.
 
     The paper's equation 1 is `sharpness=1`, which is nearly flat on pretrained vectors.
@@ -69,5 +73,5 @@ def penalised_kernel(support: Array, sharpness: float, penalty: Array) -> Array:
     return kernel(support @ support.mT, sharpness) + penalty * identity
 
 
-PLAIN_RULES = {"nearest": nearest, "matching": matching, "prototypes": prototypes}
+PLAIN_RULES: dict[str, Rule] = {"nearest": nearest, "matching": matching, "prototypes": prototypes}
 """The rules that can take ridge's place in a classifier. A new one needs only a line here."""

@@ -1,5 +1,7 @@
 """Which unlabelled inputs to label next."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from handful.core.arrays import Array, softmax
@@ -18,6 +20,7 @@ def choose_to_label(judge: Judge, lesson: Lesson, pool: Array, count: int) -> li
     A Gaussian process says how much a label at one input tells about another, whatever the label
     turns out to be. So each pick is typical of many doubtful inputs, and unlike earlier picks.
     """
+    lesson = replace(lesson, head=None, head_inputs=None)  # The pool is vectors alone.
     # Sorting by content makes the choice independent of the inputs' order.
     order = np.argsort(pool @ np.random.default_rng(0).standard_normal(pool.shape[1]))
     rows = order[np.linspace(0, len(pool) - 1, min(len(pool), _MOST_CANDIDATES)).astype(int)]

@@ -16,10 +16,18 @@ def sketch(texts: Sequence[str]) -> Array:
     counts = np.bincount(np.concatenate([np.zeros(0, int), *triples]), minlength=_BUCKETS)
     sketches = np.zeros((len(texts), _WIDTH), np.float32)
     for row, found in enumerate(triples):
-        # Random signs let the triples that share a column cancel out.
-        weights = np.log((len(texts) + 1) / counts[found]) * np.where(found & _WIDTH, 1, -1)
-        sketches[row] = np.bincount(found % _WIDTH, weights, _WIDTH)
+        sketches[row] = _hashed(found, np.log((len(texts) + 1) / counts[found]), _WIDTH)
     return unit(sketches)
+
+
+def spelling(text: str, width: int) -> Array:
+    """Return one text's unit vector, whatever other texts there are. `width` is a power of two."""
+    return unit(_hashed(_triples(text), 1.0, width).astype(np.float32))
+
+
+def _hashed(triples: Array, weights: Array, width: int) -> Array:
+    # Random signs let the triples that share a column cancel out.
+    return np.bincount(triples % width, weights * np.where(triples & width, 1, -1), width)
 
 
 def _triples(text: str) -> Array:

@@ -1,5 +1,6 @@
 """Learns what varies within an identity, and how alike two identities can look."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,8 @@ FEWEST_IDENTITIES = 4
 _NEGLIGIBLE = 0.003
 _MOST_ROWS, _MOST_ROWS_EACH = 1200, 20
 _MOST_SCORES = 20_000
+
+Compare = Callable[[Array, Array], Array]
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,8 @@ def fit_metric(vectors: Array, identities: Array) -> Metric:
 class Examiner:
     """A metric, with the similarities that it gives to identities which it has not learned."""
 
-    metric: Metric
+    metric: Metric | None
+    """None where a learned head compares."""
     alike: Array
     unlike: Array
     identities: float
@@ -81,9 +85,16 @@ class Examiner:
 
 
 def fit_examiner(
-    vectors: Array, identities: Array, groups: Array, copy_distance: float
+    vectors: Array,
+    identities: Array,
+    groups: Array,
+    copy_distance: float,
+    head: tuple[Compare, Array] | None = None,
 ) -> Examiner:
-    """Fit on unit vectors, whose order must carry no meaning. `groups` are as for `make_folds`."""
+    """Fit on unit vectors, whose order must carry no meaning. `groups` are as for `make_folds`.
+
+    A `head`, with what it reads of each example, has its metric already and needs only a threshold.
+    """
     rows = sample_of(identities)
     vectors, identities = vectors[rows], np.unique(identities[rows], return_inverse=True)[1]
     related, count = (
@@ -92,7 +103,9 @@ def fit_examiner(
     )
 
     random, scores = np.random.default_rng(0), []
-    for _ in range(np.clip(600 // count, 4, 30)):
+    if head:
+        scores.append(pair_scores(head[1][rows], identities, related, head[0]))
+    for _ in range(0 if head else np.clip(600 // count, 4, 30)):
         held = np.isin(identities, random.permutation(count)[: max(count // 4, 2)])
         placed = fit_metric(vectors[~held], identities[~held]).place(vectors[held])
         scores.append(pair_scores(placed, identities[held], related[np.ix_(held, held)]))
@@ -100,8 +113,8 @@ def fit_examiner(
         random.permutation(np.concatenate(each))[:_MOST_SCORES]
         for each in zip(*scores, strict=True)
     )
-    calibration = _calibrate(alike, unlike, count)
-    return Examiner(fit_metric(vectors, identities), alike, unlike, float(count), calibration)
+    metric = None if head else fit_metric(vectors, identities)
+    return Examiner(metric, alike, unlike, float(count), _calibrate(alike, unlike, count))
 
 
 def sample_of(identities: Array) -> Array:
@@ -120,9 +133,11 @@ def related_pairs(vectors: Array, identities: Array, groups: Array, copy_distanc
     return related
 
 
-def pair_scores(placed: Array, identities: Array, related: Array) -> tuple[Array, Array]:
+def pair_scores(
+    placed: Array, identities: Array, related: Array, compare: Compare = similarities
+) -> tuple[Array, Array]:
     """Return the similarities of unrelated pairs of one identity, and of all pairs of two."""
-    scores, same = similarities(placed, placed), identities[:, None] == identities
+    scores, same = compare(placed, placed), identities[:, None] == identities
     return scores[np.triu(same & ~related, 1)], scores[np.triu(~same, 1)]
 
 

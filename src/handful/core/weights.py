@@ -1,5 +1,7 @@
 """Weights for a few kinds of evidence, fitted from a starting guess."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from handful.core.arrays import Array, log_softmax
@@ -28,6 +30,22 @@ def fit_weights(features: Array, truth: Array, guess: Array, spread: Array) -> A
 
     start = np.zeros(spread.shape[1])
     return guess + spread @ minimize(loss_and_slope, start, jac=True, method="L-BFGS-B").x
+
+
+def pooled_weights(problems: Sequence[tuple[Array, Array]], guess: Sequence[float]) -> Array:
+    """Fit one set of weights to (features, truth) problems of any sizes, each counting alike."""
+    if not problems:
+        return np.array(guess, float)
+    width = max(features.shape[1] for features, _ in problems)
+    stacked, truths = [], []
+    for features, truth in problems:
+        padding = ((0, 0), (0, width - features.shape[1]))
+        absent = np.pad(np.zeros(truth.shape), padding, constant_values=-1e3)
+        stacked.append(np.dstack([np.pad(features, (*padding, (0, 0))), absent]))
+        truths.append(np.pad(truth * 30 / truth[:, 0].size, padding))
+    spread = np.eye(len(guess) + 1, len(guess)) * np.maximum(np.abs(guess), 1)
+    fitted = fit_weights(np.vstack(stacked), np.vstack(truths), np.append(guess, 1.0), spread)
+    return fitted[:-1]
 
 
 def yes_or_no(features: Array) -> Array:

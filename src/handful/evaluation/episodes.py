@@ -1,8 +1,9 @@
 """Scores encoders and rules side by side, on identical N-way K-shot episodes."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,19 @@ from handful.core import rules
 from handful.core.arrays import Array, unit
 from handful.core.episodes import draw_episode, rows_by_class
 from handful.core.judge import fit_judge
+from handful.core.rules import Rule
 from handful.errors import DataError
 from handful.evaluation.metrics import mean_and_margin
-from handful.feedback import counted, listing, progress
+from handful.feedback import counted, listing, notice, progress
 from handful.inputs.examples import read_examples
 from handful.models.catalogue import PRESETS
 from handful.models.encoders import Encoder, Pixels
+from handful.models.trained import TrainedEncoder
 from handful.tasks.classifying import Panel, make_panel
 from handful.tasks.knowledge import Knowledge
 from handful.tasks.learner import ColumnNames, columns_named
 from handful.tasks.settings import Backend, Settings
 
-Rule = Callable[[Array, Array, Array], Array]
-"""Queries, support and members in, scores out, as `core/rules.py` describes."""
 EncoderChoice = str | os.PathLike[str] | Encoder
 
 _USUAL_QUERIES = 15
@@ -51,7 +52,7 @@ def evaluate(
     data: Any,
     *,
     encoder: EncoderChoice | Sequence[EncoderChoice] = "default",
-    rule: str | Rule | Sequence[str | Rule] = "ridge",
+    rule: str | Rule | Sequence[str | Rule] = "auto",
     ways: int = 5,
     shots: int = 1,
     queries: int | None = None,
@@ -68,6 +69,7 @@ def evaluate(
         data: labelled items, in any form that `Classifier` takes.
         encoder: one or several of: a preset, "pixels", or what `Classifier` takes.
         rule: one or several of: "ridge", "nearest", "matching", "prototypes", or a function.
+            "auto" is the encoder's learned head if it has one, and otherwise ridge.
         queries: for each class; by default 15, or as many as the smallest class can spare.
         names: whether the classes' names count as evidence, as they do in `Classifier`.
     """
@@ -75,21 +77,36 @@ def evaluate(
     _check(encoders, chosen, names)
     examples = read_examples(data, columns_named(text_column, label_column), None, False)
     known = Knowledge(Settings(), Backend()).edited(examples)
+    backends = [_backend(each, device) for each in encoders]
+    known = _unseen(known, backends, ways)
     drawn = _draw(known, ways, shots, queries, episodes, seed)
     used, rows = np.unique(drawn, return_inverse=True)
     known, rows = known.edited(known.examples[row] for row in used), rows.reshape(drawn.shape)
 
     found = []
-    for each in encoders:
-        seen = _seen_by(each, known, device)
+    for each, backend in zip(encoders, backends, strict=True):
+        seen = _seen_by(each, backend, known)
         source = _panel(seen) if names else _vectors(each, seen)
         for one in chosen:
-            shares = (_with_names if names else _accuracies)(source, one, rows, shots)
-            found.append((_name(each), _name(one), shares))
+            found.append((_name(each), *_scored(seen, source, one, rows, shots)))
     return [
         Score(encoder, rule, *mean_and_margin(shares), *mean_and_margin(shares - found[0][2]))
         for encoder, rule, shares in found
     ]
+
+
+def _scored(
+    known: Knowledge, source: Panel | Array, rule: str | Rule, rows: Array, shots: int
+) -> tuple[str, Array]:
+    """Return the name of the rule that was used, and each episode's accuracy."""
+    head = known.backend.trained and known.backend.trained.head
+    if rule == "auto":
+        rule = "learned" if head else "ridge"
+    if isinstance(source, Panel):
+        return str(rule), _with_names(source, str(rule), rows, shots)
+    if head and rule == "learned":
+        return "learned", _accuracies(known.head_inputs(head), head, rows, shots)
+    return _name(rule), _accuracies(source, rule, rows, shots)
 
 
 def _several(choice: Any) -> list[Any]:
@@ -97,14 +114,17 @@ def _several(choice: Any) -> list[Any]:
 
 
 def _name(choice: Any) -> str:
+    if isinstance(choice, TrainedEncoder):
+        return choice.name
     if isinstance(choice, str | os.PathLike):
         return str(choice)
     return getattr(choice, "__name__", type(choice).__name__)
 
 
 def _check(encoders: list[Any], chosen: list[Any], names: bool) -> None:
-    if wrong := [rule for rule in chosen if not callable(rule) and rule not in _RULES]:
-        raise DataError(f"Episodes have no rule {listing(wrong)}. Choose from {listing(_RULES)}.")
+    known = ["auto", *_RULES]
+    if wrong := [rule for rule in chosen if not callable(rule) and rule not in known]:
+        raise DataError(f"Episodes have no rule {listing(wrong)}. Choose from {listing(known)}.")
     if names and ("pixels" in encoders or any(map(callable, chosen))):
         raise DataError("Names cannot count with 'pixels', or with a rule of your own.")
 
@@ -133,11 +153,33 @@ def _draw(
     return np.stack([draw_episode(by_class, ways, each, random) for _ in range(episodes)])
 
 
-def _seen_by(encoder: Any, known: Knowledge, device: str) -> Knowledge:
+def _backend(encoder: Any, device: str) -> Backend:
+    is_built_in = isinstance(encoder, str) and encoder in (*PRESETS, "pixels")
+    return Backend.of(None if is_built_in else encoder, device)
+
+
+def _unseen(known: Knowledge, backends: list[Backend], ways: int) -> Knowledge:
+    """Return the classes that no encoder was trained or validated on."""
+    each = [replace(known, backend=b).in_trained_classes(or_validated=True) for b in backends]
+    if not (is_seen := np.any(each, axis=0)).any():
+        return known
+    rest = known.edited(compress(known.examples, ~is_seen))
+    seen = sorted(set(known.counts) - set(rest.counts))
+    if len(rest.counts) < ways:
+        raise DataError(
+            f"The encoder saw {listing(seen, 5)} in training, which leaves "
+            f"{counted(len(rest.counts), 'class')} of the {ways} that an episode needs. Give "
+            "classes that it has not seen. To score it on its own, use `handful check`."
+        )
+    notice(f"Left out {counted(len(seen), 'class')} seen in training: {listing(seen, 5)}.")
+    return rest
+
+
+def _seen_by(encoder: Any, backend: Backend, known: Knowledge) -> Knowledge:
     if isinstance(encoder, str) and encoder in PRESETS:
-        return replace(known, settings=Settings(preset=encoder), backend=Backend(None, device))
+        return replace(known, settings=Settings(preset=encoder), backend=backend)
     # Objects share one name in a memo, so each gets a memo of its own.
-    return Knowledge(known.settings, Backend.of(encoder, device), known.examples)
+    return Knowledge(known.settings, backend, known.examples)
 
 
 def _vectors(encoder: Any, known: Knowledge) -> Array:
@@ -180,17 +222,14 @@ def _with_names(panel: Panel, rule: str, rows: Array, shots: int) -> Array:
         for episode in rows:
             classes = whole.members[episode[:, 0]].argmax(axis=1)
             support, queries = (side.ravel() for side in np.split(episode, [shots], axis=1))
-            lesson = replace(
-                whole,
-                vectors=whole.vectors[support],
-                members=whole.members[support][:, classes],
-                groups=whole.groups[support],
-                names=whole.names[classes],
-                attributes=whole.attributes[classes],
-                rule=rule,
-            )
+            lesson = replace(whole.part(support, classes), rule=rule)
+            if rule != "learned":
+                lesson = replace(lesson, head=None, head_inputs=None)
+            asked = whole.part(queries).rule_inputs if lesson.head else None
             judge = fit_judge(lesson, panel.constants)
-            best = judge.decide(lesson, whole.vectors[queries], np.zeros_like).chances.argmax(1)
+            best = judge.decide(
+                lesson, whole.vectors[queries], np.zeros_like, asked
+            ).chances.argmax(1)
             shares.append(np.mean(best.reshape(ways, -1) == np.arange(ways)[:, None]))
             advance(1)
     return np.array(shares)

@@ -1,6 +1,6 @@
 """How accuracy grows with the number of examples."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -54,15 +54,10 @@ def learning_curve(panel: Panel, folds: Folds) -> list[Point]:
 
 def _score(panel: Panel, learned: Array, tested: Array) -> Array:
     whole = panel.full_lesson
-    lesson = replace(
-        whole,
-        vectors=whole.vectors[learned],
-        members=whole.members[learned],
-        groups=whole.groups[learned],
-        sketches=None if whole.sketches is None else whole.sketches[learned],
-    )
+    lesson = whole.part(learned)
     ask = panel.ask_of_examples(learned) if panel.judge.pair else None
     judge = fit_judge(lesson, panel.constants, ask)
-    verdicts = judge.decide(lesson, whole.vectors[tested], panel.ask_of_examples(tested))
+    queries, ask = whole.part(tested), panel.ask_of_examples(tested)
+    verdicts = judge.decide(lesson, queries.vectors, ask, queries.head_inputs)
     cut = judge.label_cut if lesson.multi_label else None
     return is_right(verdicts.chances, whole.members[tested], cut)

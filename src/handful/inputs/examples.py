@@ -38,6 +38,9 @@ from handful.inputs.pictures import Picture, to_png
 from handful.inputs.queries import existing, read_inputs
 from handful.inputs.tables import Table
 
+Row = tuple[Item, tuple[str, ...] | float, str | None]
+"""An item, its labels or value, and its group."""
+
 _QUOTED = "'[^']*'|\"[^\"]*\""
 
 
@@ -79,23 +82,35 @@ def read_examples(
     source: Any, columns: Columns, kind: Kind | None, multi_label: bool
 ) -> list[Example]:
     """Read a folder, a zip, a table, a data frame, `{label: items}` or `(items, labels)`."""
-    name = str(source) if isinstance(source, str | os.PathLike) else "The examples"
-    if isinstance(source, list) and source and all(isinstance(e, Example) for e in source):
+    if _is_examples(source):
         return source
+    return to_examples(read_rows(source, columns, kind, multi_label))
+
+
+def read_rows(source: Any, columns: Columns, kind: Kind | None, multi_label: bool) -> list[Row]:
+    """Read what `read_examples` does, but decode no picture yet."""
+    name = str(source) if isinstance(source, str | os.PathLike) else "The examples"
+    if _is_examples(source):
+        return [(example.item, example.labels, example.group) for example in source]
     if isinstance(source, list) and source and all(isinstance(p, os.PathLike) for p in source):
-        return [e for path in source for e in read_examples(path, columns, kind, multi_label)]
+        rows = [row for path in source for row in read_rows(path, columns, kind, multi_label)]
+        return usable_rows(name, rows, multi_label)
     if isinstance(source, str | os.PathLike) and is_folder(existing(source)):
         if columns.group:
             raise DataError(f"{name}: a folder has no group column. Use a table of paths.")
-        rows = folder_classes(Path(source), kind)
-        return to_examples(name, [(item, (label,), None) for item, label in rows])
+        found = folder_classes(Path(source), kind)
+        return usable_rows(name, [(item, (label,), None) for item, label in found])
     if isinstance(source, str | os.PathLike) and is_idx(name):
-        return to_examples(name, [(item, (y,), None) for item, y in idx_classes(Path(source))])
+        return usable_rows(name, [(item, (y,), None) for item, y in idx_classes(Path(source))])
     if table := as_table(source, columns):
         return _from_table(table, columns, kind, multi_label)
     things, cells = _from_mapping(source, kind) if isinstance(source, Mapping) else unzip(source)
     labelled = zip(as_items(things, kind), _split_labels(name, cells, multi_label), strict=True)
-    return to_examples(name, [(item, labels, None) for item, labels in labelled], multi_label)
+    return usable_rows(name, [(item, labels, None) for item, labels in labelled], multi_label)
+
+
+def _is_examples(source: Any) -> bool:
+    return isinstance(source, list) and bool(source) and all(isinstance(e, Example) for e in source)
 
 
 def as_table(source: Any, columns: Columns) -> Table | None:
@@ -159,12 +174,8 @@ def table_groups(table: Table, columns: Columns) -> tuple[int | None, list[str |
     return column, [fold(cell) or None for cell in table.texts(column)]
 
 
-def to_examples(
-    source: str,
-    rows: Sequence[tuple[Item, tuple[str, ...] | float, str | None]],
-    multi_label: bool = False,
-) -> list[Example]:
-    """Turn (item, labels or value, group) rows into examples, leaving out the blank ones."""
+def usable_rows(source: str, rows: Sequence[Row], multi_label: bool = False) -> list[Row]:
+    """Return the rows that are not blank, which must be of one kind."""
 
     def is_answered(answer: tuple[str, ...] | float) -> bool:
         return not math.isnan(answer) if isinstance(answer, float) else multi_label or bool(answer)
@@ -177,10 +188,23 @@ def to_examples(
         notice(f"{source}: left out {counted(len(filled) - len(kept), 'unlabelled row')}.")
     if not kept:
         raise DataError(f"{source}: there is no labelled example in it. Add at least one.")
-    if common_kind(source, (row[0] for row in kept)) != "picture":
-        return [to_example(*row) for row in kept]
+    common_kind(source, (row[0] for row in kept))
+    return kept
+
+
+def to_examples(rows: Sequence[Row]) -> list[Example]:
+    if not isinstance(rows[0][0], Picture):
+        return [to_example(*row) for row in rows]
     with ThreadPoolExecutor(4) as pool:
-        return list(pool.map(lambda row: to_example(*row), kept))
+        return list(pool.map(lambda row: to_example(*row), rows))
+
+
+def fingerprint_of(content: str | Image.Image | Numbers) -> str:
+    if isinstance(content, Image.Image):
+        essence = repr(content.size).encode() + content.tobytes()
+    else:
+        essence = ascii(content).encode()
+    return hashlib.sha256(essence).hexdigest()[:24]
 
 
 def to_example(
@@ -189,13 +213,13 @@ def to_example(
     content: str | bytes | Numbers
     if isinstance(item, Picture):
         image = item.open()
-        content, essence = to_png(image), repr(image.size).encode() + image.tobytes()
+        content, fingerprint = to_png(image), fingerprint_of(image)
         # No more of the path than tells pictures apart: a model file may be passed on.
         file = clean("/".join(PurePath(item.name).parts[-2:]))
     else:
         content, file = item.strip() if isinstance(item, str) else item, ""
-        essence = ascii(content).encode()
-    example = Example(content, hashlib.sha256(essence).hexdigest()[:24], group=group, file=file)
+        fingerprint = fingerprint_of(content)
+    example = Example(content, fingerprint, group=group, file=file)
     if isinstance(answer, float):
         return replace(example, value=answer)
     return replace(example, labels=tuple(clean(label.strip()) for label in answer))
@@ -215,16 +239,14 @@ def _from_mapping(source: Mapping[Any, Any], kind: Kind | None) -> tuple[list[An
     return things, labels
 
 
-def _from_table(
-    table: Table, columns: Columns, kind: Kind | None, multi_label: bool
-) -> list[Example]:
+def _from_table(table: Table, columns: Columns, kind: Kind | None, multi_label: bool) -> list[Row]:
     label = required_column(table.name, table.header, "label", columns.label)
     group, groups = table_groups(table, columns)
     rest = [i for i, name in enumerate(table.header) if name and i not in (label, group)]
     chosen = item_columns(table, columns, kind, [label, group]) or (rest if len(rest) == 1 else [])
     items = table_items(table, chosen, kind)
     labels = _split_labels(table.name, [row[label] for row in table.rows], multi_label)
-    return to_examples(table.name, list(zip(items, labels, groups, strict=True)), multi_label)
+    return usable_rows(table.name, list(zip(items, labels, groups, strict=True)), multi_label)
 
 
 def _listed(cell: Any) -> Any:

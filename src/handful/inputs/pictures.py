@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -19,6 +20,7 @@ _FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM"]
 
 # A little more than the encoders look at.
 _SHORT_SIDE, _LONG_SIDE = 256, 768
+_SAMPLE = 50
 
 MOST_PIXELS = 150_000_000
 MOST_BYTES_IN_ZIP = 2**28
@@ -78,6 +80,20 @@ def read_file(file: File) -> bytes:
 
 def has_picture_suffix(name: str) -> bool:
     return name.rstrip().lower().endswith(SUFFIXES)
+
+
+def usual_shape(pictures: Sequence[Picture]) -> tuple[int, int, int]:
+    """Return a sample's channels, 1 if all of it is grey, and its median height and width."""
+    sample = [np.asarray(each.open()) for each in pictures[:: max(len(pictures) // _SAMPLE, 1)]]
+    height, width, _ = np.median([each.shape for each in sample], axis=0).astype(int).tolist()
+    return 3 if any(np.ptp(each, axis=2).any() for each in sample) else 1, height, width
+
+
+def to_pixels(image: Image.Image, shape: Sequence[int]) -> np.ndarray:
+    """Return the picture squashed to (channels, height, width) bytes."""
+    channels, height, width = shape
+    squashed = image.convert("L" if channels == 1 else "RGB").resize((width, height))
+    return np.atleast_3d(np.asarray(squashed)).transpose(2, 0, 1)
 
 
 def to_png(image: Image.Image) -> bytes:

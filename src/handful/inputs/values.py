@@ -7,7 +7,15 @@ from typing import Any
 from handful.errors import DataError
 from handful.feedback import listing, notice
 from handful.inputs.columns import Columns, required_column, simplify
-from handful.inputs.examples import Example, as_items, as_table, table_groups, to_examples, unzip
+from handful.inputs.examples import (
+    Example,
+    as_items,
+    as_table,
+    table_groups,
+    to_examples,
+    unzip,
+    usable_rows,
+)
 from handful.inputs.items import Item, Kind, item_columns, table_items, table_numbers
 from handful.inputs.queries import numeric_rows
 from handful.inputs.tables import Table, from_frame, is_frame
@@ -49,7 +57,7 @@ def read_valued_examples(
     rows = [item for item in items if isinstance(item, tuple)]
     if len(set(map(len, rows))) > 1 or not all(math.isfinite(x) for row in rows for x in row):
         raise DataError(f"{name}: some rows lack a number. Fill them in, or remove those rows.")
-    return to_examples(name, list(zip(items, values, groups, strict=True))), features
+    return to_examples(usable_rows(name, list(zip(items, values, groups, strict=True)))), features
 
 
 def _is_numeric(table: Table, column: int) -> bool:

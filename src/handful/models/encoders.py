@@ -8,12 +8,16 @@ import numpy as np
 from handful.core.arrays import Array, unit
 from handful.errors import DataError
 from handful.files import digest
+from handful.inputs.pictures import to_pixels, usual_shape
 from handful.models import hub
 from handful.models.cache import PREPROCESSING, compiled
 from handful.models.catalogue import Pretrained, Share
 from handful.models.graphs import graph
 
 Kind = Literal["text", "picture"]
+
+FINAL, MIDDLE = 0.75, 0.25
+"""The shares of a network that is used alone."""
 
 # The mean over several wordings stands for a class better than its bare name does.
 _WORDINGS = {
@@ -101,15 +105,11 @@ class OwnEncoder:
 class Pixels(OwnEncoder):
     """The baseline: raw pixels, at the size of a sample's pictures and in grey if those are."""
 
-    _SAMPLE, _LONGEST = 50, 128
+    _LONGEST = 128
 
     def __init__(self, pictures: Sequence[Any]) -> None:
         super().__init__(self, "picture")
-        sample = [np.asarray(picture.open()) for picture in pictures[: self._SAMPLE]]
-        height, width, _ = np.median([each.shape for each in sample], axis=0).astype(int).tolist()
-        self._size = min(width, self._LONGEST), min(height, self._LONGEST)
-        self._mode = "RGB" if any(np.ptp(each, axis=2).any() for each in sample) else "L"
+        self._shape = [min(size, self._LONGEST) for size in usual_shape(pictures)]
 
     def encode(self, items: Sequence[Any]) -> Array:
-        rows = [np.ravel(item.convert(self._mode).resize(self._size)) for item in items]
-        return np.array(rows, np.float32) / 255
+        return np.array([to_pixels(item, self._shape).ravel() for item in items], np.float32) / 255

@@ -28,13 +28,20 @@ _PRECISIONS = {"f32": "FP32", "bf16": "BF16", "f16": "FP16", "int8": "INT8"}
 
 
 def open_session(network: Compiled, device: str) -> Session:
-    if device == "cpu" or (device == "auto" and not _has_cuda()):
+    if (device := chosen_device(device)) == "cpu":
         return CpuSession(network, precision_for(network))
-    if not _has_cuda():
-        raise DataError(f"Device {device!r} is not available here. Use 'cpu' or 'auto'.")
     from handful.models.gpu import TorchSession
 
-    return TorchSession(network, "cuda" if device == "auto" else device)
+    return TorchSession(network, device)
+
+
+def chosen_device(device: str) -> str:
+    """Return the device that a setting stands for here."""
+    if check_device(device) == "cpu" or (device == "auto" and not _cuda_devices()):
+        return "cpu"
+    if int(device.partition(":")[2] or 0) >= _cuda_devices():
+        raise DataError(f"Device {device!r} is not available here. Use 'cpu' or 'auto'.")
+    return "cuda" if device == "auto" else device
 
 
 def check_device(device: str) -> str:
@@ -44,13 +51,20 @@ def check_device(device: str) -> str:
 
 
 @cache
-def _has_cuda() -> bool:
+def _cuda_devices() -> int:
     # Importing torch takes seconds, so look for NVIDIA's driver first.
     if not shutil.which("nvidia-smi") and "torch" not in sys.modules:
-        return False
-    from handful.models.gpu import is_available
+        return 0
+    from handful.models.gpu import count_devices
 
-    return is_available()
+    return count_devices()
+
+
+def cpu_abilities() -> list[str]:
+    """Return the precisions in which this CPU has instructions, such as "BF16"."""
+    from handful.models.runtime import openvino
+
+    return openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 class CpuSession:
@@ -99,10 +113,9 @@ def precision_for(network: Compiled) -> str:
         if chosen not in _PRECISIONS:
             raise DataError(f"HANDFUL_PRECISION is {chosen!r}. Use {listing(_PRECISIONS)} or none.")
         return chosen
-    core = openvino.Core()
-    abilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    abilities = cpu_abilities()
     machine = digest(
-        core.get_property("CPU", "FULL_DEVICE_NAME"),
+        openvino.Core().get_property("CPU", "FULL_DEVICE_NAME"),
         abilities,
         os.environ.get("ONEDNN_MAX_CPU_ISA"),
         openvino.__version__,

@@ -7,8 +7,8 @@ from handful.models import hub, networks, parity
 from handful.models.cache import Compiled
 
 
-def is_available() -> bool:
-    return torch.cuda.is_available()
+def count_devices() -> int:
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 class TorchSession:

@@ -1,6 +1,7 @@
 """Pretrained transformers as torch modules with plain tensors in and out, ready to trace."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,16 @@ from torch import Tensor, nn
 
 from handful.models.catalogue import Job
 
+CLASSIFIERS = transformers.AutoModelForSequenceClassification
+
 
 def build(folder: Path, job: Job) -> nn.Module:
     """Load the network in a folder for one job, in float32."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    networks = {
+    networks: dict[Job, Callable[[Path], nn.Module]] = {
         "text": TextNetwork,
         "picture": PictureNetwork,
         "names": NameNetwork,
-        "pair": PairNetwork,
+        "pair": lambda folder: pair_network(load(folder, CLASSIFIERS)),
     }
     return networks[job](folder).eval().requires_grad_(False)
 
@@ -29,10 +30,20 @@ def read_settings(path: Path) -> dict[str, Any]:
     return json.loads(path.read_bytes()) if path.is_file() else {}
 
 
-def _load(folder: Path, auto: Any = transformers.AutoModel) -> Any:
+def load(folder: Path, auto: Any = transformers.AutoModel, **settings: Any) -> Any:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     return auto.from_pretrained(
-        folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+        folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, **settings
     )
+
+
+def is_deberta(config: Any) -> bool:
+    return getattr(config, "position_buckets", 0) > 0
+
+
+def pair_network(model: Any) -> "PairNetwork":
+    return DebertaPairNetwork(model) if is_deberta(model.config) else PairNetwork(model)
 
 
 def _middle(hidden_states: tuple[Tensor, ...]) -> Tensor:
@@ -44,7 +55,7 @@ class TextNetwork(nn.Module):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        self.model = _load(folder)
+        self.model = load(folder)
         pooling = read_settings(folder / "1_Pooling" / "config.json")
         self.pools_first_token = pooling.get("pooling_mode_cls_token", False)
 
@@ -63,7 +74,7 @@ class PictureNetwork(nn.Module):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        model = _load(folder)
+        model = load(folder)
         self.model = getattr(model, "vision_model", model)
         self.projection = getattr(model, "visual_projection", nn.Identity())
         settings = read_settings(folder / "preprocessor_config.json")
@@ -86,7 +97,7 @@ class NameNetwork(nn.Module):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        model = _load(folder)
+        model = load(folder)
         self.model = model.text_model
         self.projection = getattr(model, "text_projection", nn.Identity())
 
@@ -95,7 +106,22 @@ class NameNetwork(nn.Module):
 
 
 class PairNetwork(nn.Module):
-    """DeBERTa-v3 (He et al. 2021, arXiv:2111.09543): text and claim become the claim's log-odds.
+    """A text with a claim becomes the claim's log-odds."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model, self.yes = model, model.config.label2id["entailment"]
+
+    def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor]:
+        logits = self._logits(ids, mask)
+        return (logits[:, self.yes] - logits[:, 1 - self.yes],)
+
+    def _logits(self, ids: Tensor, mask: Tensor) -> Tensor:
+        return self.model(input_ids=ids, attention_mask=mask).logits
+
+
+class DebertaPairNetwork(PairNetwork):
+    """DeBERTa-v3 (He et al. 2021, arXiv:2111.09543).
 
     It gives what transformers' forward pass gives, with less work. Attention meets only the
     relative positions that the input is long enough to have, and the last layer finishes only
@@ -103,13 +129,7 @@ class PairNetwork(nn.Module):
     range in which each distance has a bucket of its own.
     """
 
-    def __init__(self, folder: Path) -> None:
-        super().__init__()
-        self.model = _load(folder, transformers.AutoModelForSequenceClassification)
-        self.yes = self.model.config.label2id["entailment"]
-        self.heads = self.model.config.num_attention_heads
-
-    def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor]:
+    def _logits(self, ids: Tensor, mask: Tensor) -> Tensor:
         encoder = self.model.deberta.encoder
         positions = encoder.get_rel_embedding()[None]
         hidden = self.model.deberta.embeddings(input_ids=ids, mask=mask)
@@ -119,22 +139,21 @@ class PairNetwork(nn.Module):
                 context, hidden = context[:, :1], hidden[:, :1]
             hidden = layer.attention.output(context, hidden)
             hidden = layer.output(layer.intermediate(hidden), hidden)
-        logits = self.model.classifier(self.model.pooler(hidden))
-        return (logits[:, self.yes] - logits[:, 1 - self.yes],)
+        return self.model.classifier(self.model.pooler(hidden))
 
     def _attend(self, attention: Any, hidden: Tensor, positions: Tensor, mask: Tensor) -> Tensor:
         length, zero = hidden.shape[1], positions.shape[1] // 2
         steps = torch.arange(length, device=hidden.device)
-        distances = steps[:, None] - steps + length
+        distances, heads = steps[:, None] - steps + length, self.model.config.num_attention_heads
 
         def by_head(vectors: Tensor) -> Tensor:
-            return vectors.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            return vectors.unflatten(-1, (heads, -1)).transpose(1, 2)
 
         def against_positions(content: Tensor, projection: nn.Module, columns: Tensor) -> Tensor:
             table = by_head(projection(positions))[:, :, zero - length : zero + length]
             cells = (steps[:, None] * 2 * length + columns).flatten()
             picked = (content @ table.transpose(-1, -2)).flatten(2).index_select(2, cells)
-            return picked.reshape(-1, self.heads, length, length)
+            return picked.reshape(-1, heads, length, length)
 
         query, key = by_head(attention.query_proj(hidden)), by_head(attention.key_proj(hidden))
         scores = (

@@ -23,6 +23,8 @@ class Layout:
     window: int
     fixed_length: bool = False
     """SigLIP reads its last position, so its text must always be padded to the full window."""
+    claim_first: bool = False
+    """Whether a pair model reads its claim before the text, as TARS does."""
 
 
 class Windows:
@@ -40,9 +42,10 @@ class Windows:
         return [self._tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
 
     def cut(self, ids: list[int], claim: Sequence[int] = ()) -> list[list[int]]:
-        """Return windows of nearly equal length that cover the ids, each followed by the claim."""
+        """Return windows of nearly equal length that cover the ids, each with the claim."""
         first, last, window = self.layout.first, self.layout.last, self.layout.window
-        tail = [*last, *claim[: window // 2], *last] if claim else last
+        said = [*claim[: window // 2], *last] if claim else []
+        first, tail = (first + said, last) if self.layout.claim_first else (first, last + said)
         count = max(1, -(-len(ids) // (window - len(first) - len(tail))))
         edges = [len(ids) * part // count for part in range(count + 1)]
         return [first + ids[edges[part] : edges[part + 1]] + tail for part in range(count)]
@@ -57,11 +60,11 @@ class Windows:
         return (ids,) if self.layout.fixed_length else (ids, mask.astype(np.int64))
 
 
-def batches(lengths: Sequence[int]) -> Iterator[list[int]]:
+def batches(lengths: Sequence[int], tokens: int = BATCH_TOKENS) -> Iterator[list[int]]:
     """Yield indices in batches of like length, so that little of a batch is padding."""
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > BATCH_TOKENS:
+        if batch and (len(batch) + 1) * lengths[index] > tokens:
             yield batch
             batch = []
         batch.append(index)

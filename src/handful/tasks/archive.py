@@ -1,5 +1,6 @@
 """The model file: one zip of JSON and safetensors. docs/model-file.md describes it."""
 
+import copy
 import json
 import zipfile
 from collections.abc import Mapping
@@ -16,17 +17,20 @@ from handful.files import replacing
 from handful.inputs.examples import Example
 from handful.inputs.labels import Label
 from handful.inputs.queries import existing
+from handful.models.card import ENCODER, files_of, kept
 from handful.tasks.knowledge import Knowledge
 from handful.tasks.memo import Memo
 from handful.tasks.settings import Backend, Settings
 
-VERSION = 1
+VERSION = 2
 _MOST_EXPANSION = 200
 
 
 def write(path: Path, task: str, knowledge: Knowledge, revisions: Mapping[str, str]) -> None:
     encoder = knowledge.backend.encoder
     is_own = not isinstance(encoder, str | None)
+    trained = None if is_own else knowledge.backend.trained
+    named = {"trained": trained.key} if trained else encoder
     # Nothing says that the object given to `load` will be the same, so its work is not kept.
     memo = Memo() if is_own else knowledge.memo
     rows = {space: dict(known) for space, known in list(memo.rows.items()) if known}
@@ -35,7 +39,7 @@ def write(path: Path, task: str, knowledge: Knowledge, revisions: Mapping[str, s
         "version": VERSION,
         "task": task,
         "settings": asdict(knowledge.settings),
-        "encoder": {"own": type(encoder).__name__} if is_own else encoder,
+        "encoder": {"own": type(encoder).__name__} if is_own else named,
         "revisions": revisions,
         "added": knowledge.added,
         "labels": [asdict(label) for label in knowledge.labels],
@@ -60,6 +64,8 @@ def write(path: Path, task: str, knowledge: Knowledge, revisions: Mapping[str, s
             archive.writestr(zipfile.ZipInfo(name), json.dumps(document, indent=1))
         for name, arrays in tensors.items():
             archive.writestr(zipfile.ZipInfo(f"{name}.safetensors"), save(arrays))
+        for name, source in files_of(trained.folder).items() if trained else ():
+            archive.writestr(zipfile.ZipInfo(f"{ENCODER}/{name}"), source.read_bytes())
 
 
 def read(path: Path, backend: Backend) -> tuple[str, Knowledge]:
@@ -104,12 +110,7 @@ def loss_from_replacing(path: Path, new: Knowledge) -> str | None:
 
 
 def _read_knowledge(archive: zipfile.ZipFile, manifest: Any, backend: Backend) -> Knowledge:
-    if isinstance(manifest["encoder"], dict) and backend.encoder is None:
-        raise ModelError(
-            f"{archive.filename}: it was made with an encoder object "
-            f"({manifest['encoder']['own']}). In Python, pass that again: load(path, encoder=...)."
-        )
-    encoder = manifest["encoder"] if backend.encoder is None else backend.encoder
+    encoder = _read_encoder(archive, manifest) if backend.encoder is None else backend.encoder
     pictures = load(archive.read("pictures.safetensors"))
     records = json.loads(archive.read("examples.json"))
     settings = Settings(**manifest["settings"])
@@ -121,6 +122,25 @@ def _read_knowledge(archive: zipfile.ZipFile, manifest: Any, backend: Backend) -
         manifest["added"],
         _read_memo(archive),
     )
+
+
+def _read_encoder(archive: zipfile.ZipFile, manifest: Any) -> str | None:
+    encoder = manifest["encoder"]
+    if not isinstance(encoder, dict):
+        return encoder
+    if "own" in encoder:
+        raise ModelError(
+            f"{archive.filename}: it was made with an encoder object "
+            f"({encoder['own']}). In Python, pass that again: load(path, encoder=...)."
+        )
+
+    def unpack(folder: Path) -> None:
+        for entry in map(copy.copy, archive.infolist()):
+            top, _, entry.filename = entry.filename.partition("/")
+            if top == ENCODER:
+                archive.extract(entry, folder)  # It keeps any name within the folder.
+
+    return str(kept(encoder["trained"], unpack))
 
 
 def _read_memo(archive: zipfile.ZipFile) -> Memo:

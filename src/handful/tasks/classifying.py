@@ -17,14 +17,15 @@ from handful.errors import DataError, ModelError
 from handful.feedback import notice
 from handful.files import digest
 from handful.inputs.items import Kind
-from handful.models import pair
-from handful.models.catalogue import PAIR_MODEL, Reader
-from handful.models.encoders import OwnEncoder, PretrainedEncoder
+from handful.models.catalogue import Reader
+from handful.models.pair import PairModel
+from handful.models.trained import LearnedHead
 from handful.tasks import names
 from handful.tasks.knowledge import Knowledge
 from handful.tasks.learner import FIT_VERSION
 from handful.tasks.predictor import Answering
 from handful.tasks.results import Neighbour, Prediction
+from handful.tasks.settings import OpenEncoder
 from handful.tasks.streaming import Opened
 
 
@@ -33,10 +34,12 @@ class Panel:
     """One encoder, with the lesson as it sees it and the judge fitted on that."""
 
     knowledge: Knowledge
-    encoder: PretrainedEncoder | OwnEncoder
+    encoder: OpenEncoder
     constants: Constants
     lesson: Lesson
     phrases: list[list[str]]
+    pair_model: PairModel
+    head: LearnedHead | None
 
     @cached_property
     def full_lesson(self) -> Lesson:
@@ -48,7 +51,7 @@ class Panel:
     def judge(self) -> Judge:
         knowledge = self.knowledge
         key = digest(
-            (__version__, FIT_VERSION, knowledge.space(self.encoder.key, PAIR_MODEL, pair.CLAIM)),
+            (__version__, FIT_VERSION, knowledge.space(self.encoder.key, *self._pair_key)),
             self.constants,
             (self.lesson.rule, self.lesson.multi_label, self.phrases, knowledge.classes),
             [example.id for example in knowledge.examples],
@@ -57,6 +60,11 @@ class Panel:
         return knowledge.memo.state(
             key, Judge, lambda: fit_judge(self.full_lesson, self.constants, ask)
         )
+
+    @property
+    def _pair_key(self) -> tuple[object, str]:
+        trained, pair = self.knowledge.backend.trained, self.pair_model
+        return trained.key if trained and trained.pair_model else pair.network, pair.claim
 
     @cached_property
     def threshold(self) -> float:
@@ -70,7 +78,8 @@ class Panel:
             rows, columns = np.nonzero(wanted)
             return _scattered(wanted, self._odds([contents[row] for row in rows.tolist()], columns))
 
-        return self.judge.decide(self.lesson, self.encoder.encode(contents), ask)
+        read = self.head.encode(contents) if self.head and not self.head.reads_vectors else None
+        return self.judge.decide(self.lesson, self.encoder.encode(contents), ask, read)
 
     def ask_of_examples(self, subset: Array) -> AskPairs:
         """Return what asks the pair model about these examples, remembering its answers."""
@@ -82,7 +91,7 @@ class Panel:
             examples = [knowledge.examples[row] for row in subset[rows]]
             keys = [f"{e.fingerprint}:{claims[c]}" for e, c in zip(examples, columns, strict=True)]
             odds = knowledge.memo.recall(
-                knowledge.space(PAIR_MODEL, pair.CLAIM),
+                knowledge.space(*self._pair_key),
                 keys,
                 lambda new: self._odds(
                     [knowledge.texts[r] for r in subset[rows[new]]], columns[new]
@@ -94,7 +103,7 @@ class Panel:
 
     def _odds(self, texts: Sequence[Any], columns: Array) -> Array:
         said = [": ".join(self.phrases[column]) for column in columns]
-        return pair.log_odds(texts, said, self.knowledge.backend.device)
+        return self.pair_model.log_odds(texts, said, self.knowledge.backend.device)
 
 
 def _scattered(wanted: Array, values: Array) -> Array:
@@ -118,9 +127,8 @@ def make_panel(knowledge: Knowledge, reader: Reader) -> Panel:
     members = np.zeros((len(vectors), len(classes)), bool)
     for row, example in enumerate(knowledge.examples):
         members[row, [columns[name] for name in knowledge.labels_of(example)]] = True
-    wants_pairs = (
-        encoder.kind == "text" and knowledge.backend.encoder is None and settings.preset != "fast"
-    )
+    trained, rule = knowledge.backend.trained, _rule_for(knowledge, encoder)
+    head = trained.head if trained and rule == "learned" else None
     lesson = Lesson(
         vectors.reshape(-1, width),
         members,
@@ -128,10 +136,27 @@ def make_panel(knowledge: Knowledge, reader: Reader) -> Panel:
         np.zeros((len(classes), width), np.float32) if name_vectors is None else name_vectors,
         names.attribute_table(classes)[1],
         settings.multi_label,
-        "ridge" if settings.rule == "auto" and not wants_pairs else settings.rule,
+        rule,
+        head=head,
+        head_inputs=knowledge.head_inputs(head) if head and not head.reads_vectors else None,
+        trained_on=knowledge.trained_on,
     )
-    constants = knowledge.backend.constants(settings.preset, reader)
-    return Panel(knowledge, encoder, constants, lesson, phrases)
+    constants = knowledge.backend.constants(settings.preset, reader, list(columns))
+    pair_model = (trained and trained.pair_model) or PairModel()
+    return Panel(knowledge, encoder, constants, lesson, phrases, pair_model, head)
+
+
+def _rule_for(knowledge: Knowledge, encoder: OpenEncoder) -> str:
+    """Return the lesson's rule, in which "auto" is left only where it may call the pair model."""
+    settings, trained = knowledge.settings, knowledge.backend.trained
+    if settings.rule != "auto":
+        return settings.rule
+    if trained and trained.pair_model:
+        return "pair"
+    if trained and trained.head and knowledge.examples and not settings.multi_label:
+        return "learned"
+    is_preset = knowledge.backend.encoder is None and settings.preset != "fast"
+    return "auto" if is_preset and encoder.kind == "text" else "ridge"
 
 
 class Classifying(Answering[Prediction]):
@@ -157,8 +182,8 @@ class Classifying(Answering[Prediction]):
         revisions: dict[str, str] = {}
         for panel in list(self._panels.values()):
             revisions |= panel.encoder.revisions
-            if panel.judge.pair:
-                revisions[PAIR_MODEL.repo] = PAIR_MODEL.revision
+            if panel.judge.pair and panel.pair_model == PairModel():
+                revisions[panel.pair_model.network.repo] = panel.pair_model.network.revision
         return revisions or dict(self.knowledge.backend.pins)
 
     def failure(self, shown: str, error: str) -> Prediction:

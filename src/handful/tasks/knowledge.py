@@ -18,10 +18,10 @@ from handful.inputs.pictures import Picture
 from handful.inputs.tidying import TIDYING, message_of, shared_sentences, without_sentences
 from handful.models import hub
 from handful.models.catalogue import CATALOGUE, Reader
-from handful.models.encoders import OwnEncoder, PretrainedEncoder
 from handful.models.languages import MULTILINGUAL, language_of
+from handful.models.trained import LearnedHead
 from handful.tasks.memo import Memo
-from handful.tasks.settings import Backend, Settings
+from handful.tasks.settings import Backend, OpenEncoder, Settings
 from handful.tasks.streaming import CHUNK
 
 # One stray foreign example among many should not cost the rest their better encoder.
@@ -125,7 +125,7 @@ class Knowledge:
         """Return the name under which to remember what these make of the examples."""
         return digest(makers, self.footer, TIDYING)
 
-    def vectors(self, encoder: PretrainedEncoder | OwnEncoder) -> Array:
+    def vectors(self, encoder: OpenEncoder | LearnedHead) -> Array:
         def content(row: int) -> object:
             item = self.examples[row].item
             return item.open() if isinstance(item, Picture) else self.texts[row]
@@ -140,6 +140,23 @@ class Knowledge:
 
         keys = [example.fingerprint for example in self.examples]
         return self.memo.recall(self.space(encoder.key), keys, encode)
+
+    def head_inputs(self, head: LearnedHead) -> Array:
+        return self.vectors(head.encoder if head.reads_vectors else head)
+
+    @cached_property
+    def trained_on(self) -> Array:
+        """Which examples the encoder itself was trained on."""
+        trained, prints = self.backend.trained, [e.fingerprint for e in self.examples]
+        return trained.has_seen(prints) if trained else np.zeros(len(prints), bool)
+
+    def in_trained_classes(self, or_validated: bool) -> Array:
+        """Say which examples are of a class that the encoder knows, by its name or by an item."""
+        if not (trained := self.backend.trained):
+            return np.zeros(len(self.examples), bool)
+        seen = trained.has_seen([e.fingerprint for e in self.examples], or_validated)
+        seen |= trained.has_learned([e.labels[0] for e in self.examples], or_validated)
+        return np.isin(self.class_numbers, self.class_numbers[seen])
 
     @cached_property
     def _languages(self) -> Counter[str | None]:

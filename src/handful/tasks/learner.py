@@ -77,13 +77,12 @@ class Learner(ABC):
     def info(self) -> dict[str, Any]:
         """Return what the model knows and how it was made."""
         knowledge = self.fitted.knowledge
-        encoder = knowledge.backend.encoder
         return {
             "task": self.task,
             "kind": knowledge.kind,
             "examples": len(knowledge.examples),
             "preset": knowledge.settings.preset,
-            "encoder": encoder if isinstance(encoder, str | None) else type(encoder).__name__,
+            "encoder": knowledge.backend.name,
             "revisions": self.fitted.revisions(),
         }
 

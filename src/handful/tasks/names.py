@@ -7,8 +7,8 @@ from handful.errors import DataError
 from handful.feedback import listing
 from handful.files import digest
 from handful.inputs.labels import Label, in_words, is_meaningful
-from handful.models.encoders import OwnEncoder, PretrainedEncoder
 from handful.tasks.knowledge import Knowledge
+from handful.tasks.settings import OpenEncoder
 
 
 def attribute_table(classes: list[Label]) -> tuple[list[str], Array]:
@@ -39,7 +39,7 @@ def memo_key(label: Label, phrases: list[str]) -> str:
 
 
 def name_vectors(
-    knowledge: Knowledge, phrases: list[list[str]], encoder: PretrainedEncoder | OwnEncoder
+    knowledge: Knowledge, phrases: list[list[str]], encoder: OpenEncoder
 ) -> Array | None:
     """Return each class's vector, zero if it has no phrase; or None if no name can be used."""
     said = [

@@ -66,7 +66,8 @@ class Predictor(Learner, Generic[Result]):
         """Return a digest of all that the answers depend on."""
         known = self.fitted.knowledge
         ids = [example.id for example in known.examples]
-        return digest(known.settings, self.info()["encoder"], known.labels, ids)
+        encoder = known.backend.trained.key if known.backend.trained else known.backend.name
+        return digest(known.settings, encoder, known.labels, ids)
 
     def _chunks(
         self, inputs: Any, text_column: ColumnNames, total: int | None = None

@@ -15,7 +15,8 @@ from handful.feedback import counted
 from handful.inputs.columns import Columns
 from handful.inputs.items import Kind
 from handful.inputs.values import read_valued_examples
-from handful.models.encoders import Encoder, OwnEncoder, PretrainedEncoder
+from handful.models.encoders import Encoder
+from handful.tasks.adapted_curve import AdaptedCurve
 from handful.tasks.knowledge import Knowledge
 from handful.tasks.learner import (
     ColumnNames,
@@ -26,7 +27,7 @@ from handful.tasks.learner import (
 )
 from handful.tasks.predictor import Answering, Predictor
 from handful.tasks.results import Estimate, Neighbour
-from handful.tasks.settings import Backend, Settings
+from handful.tasks.settings import Backend, OpenEncoder, Settings
 from handful.tasks.streaming import Opened
 
 FEWEST_EXAMPLES, MOST_EXAMPLES = 3, 5000
@@ -37,14 +38,15 @@ class Estimating(Answering[Estimate]):
         self.knowledge = knowledge
 
     @cached_property
-    def _encoder(self) -> PretrainedEncoder | OwnEncoder | None:
+    def _encoder(self) -> OpenEncoder | None:
         known = self.knowledge
         if known.kind not in ("text", "picture"):
+            known.backend.check_kind("numbers")
             return None
         return known.backend.open(known.settings.preset, known.home_reader(known.kind))
 
     @cached_property
-    def curve(self) -> Curve:
+    def curve(self) -> Curve | AdaptedCurve:
         known, count = self.knowledge, len(self.knowledge.examples)
         if not FEWEST_EXAMPLES <= count <= MOST_EXAMPLES:
             raise DataError(
@@ -61,10 +63,12 @@ class Estimating(Answering[Estimate]):
             groups = [np.flatnonzero(known.groups == group) for group in np.unique(known.groups)]
             folds = [Fold(rows, rows) for rows in groups]
         values = np.array([example.value for example in known.examples])
+        if known.backend.trained and not self._encoder:
+            return AdaptedCurve(known.backend.trained, np.column_stack([vectors, values]), folds)
         return fit_curve(vectors, values, folds, mixed_units=not self._encoder)
 
     def prepare(self) -> None:
-        self.curve  # noqa: B018  Reading it fits it.
+        self.curve.errors  # noqa: B018  Reading it fits it.
 
     def revisions(self) -> dict[str, str]:
         return self._encoder.revisions if self._encoder else {}
@@ -133,7 +137,10 @@ class Regressor(Predictor[Estimate]):
         group: str | None = None,
         device: str = "auto",
     ) -> None:
-        self.fitted = Estimating(Knowledge(Settings(preset=preset), Backend.of(encoder, device)))
+        backend = Backend.of(encoder, device)
+        features = backend.trained.card.network.get("features", ()) if backend.trained else ()
+        settings = Settings(preset=preset, features=tuple(features))
+        self.fitted = Estimating(Knowledge(settings, backend))
         columns = columns_named(text_column, label_column, group)
         self._edit(lambda known: replace(_taught(known, examples, columns), added=False))
 

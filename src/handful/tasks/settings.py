@@ -1,10 +1,12 @@
 """The choices that a model is made with, and the encoder that follows from them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 from pathlib import Path
+from typing import Literal
 
 from handful.core.constants import Constants
 from handful.core.rejection import DEFAULT_RATE
@@ -12,12 +14,16 @@ from handful.core.rules import PLAIN_RULES
 from handful.core.verification import DEFAULT_FALSE_ACCEPTS
 from handful.errors import DataError
 from handful.feedback import listing
-from handful.inputs.items import Kind
+from handful.inputs.items import PLURALS, Kind
+from handful.models.card import find_trained
 from handful.models.catalogue import PRESETS, Reader, Share
 from handful.models.constants import constants_for
-from handful.models.encoders import Encoder, OwnEncoder, PretrainedEncoder
+from handful.models.encoders import FINAL, MIDDLE, Encoder, OwnEncoder, PretrainedEncoder
 from handful.models.engine import check_device
 from handful.models.hub import in_catalogue
+from handful.models.trained import TrainedEncoder
+
+OpenEncoder = PretrainedEncoder | OwnEncoder | TrainedEncoder
 
 RULES = ("auto", "ridge", *PLAIN_RULES, "pair")
 
@@ -77,28 +83,56 @@ class Backend:
     @classmethod
     def of(cls, encoder: str | os.PathLike[str] | Encoder | None, device: str) -> "Backend":
         """Return a backend that names a folder in full, so that it is found from anywhere."""
-        if isinstance(encoder, str | os.PathLike):
-            name = os.fspath(encoder)
-            is_folder = Path(name).is_dir() and not in_catalogue(name)
-            return cls(str(Path(name).resolve()) if is_folder else name, device)
-        return cls(encoder, device)
+        if isinstance(encoder, TrainedEncoder) and encoder.card.is_own:
+            return cls(encoder, device)
+        if not isinstance(encoder, str | os.PathLike):
+            return cls(encoder, device)
+        name = os.fspath(encoder)
+        if not Path(name).is_dir() or in_catalogue(name):
+            return cls(name, device)
+        found = TrainedEncoder(name).folder if find_trained(Path(name)) else Path(name).resolve()
+        return cls(str(found), device)
+
+    @cached_property
+    def trained(self) -> TrainedEncoder | None:
+        """The encoder, if `train` made it."""
+        if isinstance(self.encoder, str) and not in_catalogue(self.encoder):
+            is_trained = find_trained(Path(self.encoder))
+            return TrainedEncoder(self.encoder, device=self.device) if is_trained else None
+        return self.encoder if isinstance(self.encoder, TrainedEncoder) else None
+
+    @property
+    def name(self) -> str | None:
+        """What to call the encoder, if it is not the preset's."""
+        if self.trained:
+            return f"trained {self.trained.card.method}"
+        encoder = self.encoder
+        return encoder if isinstance(encoder, str | None) else type(encoder).__name__
 
     def shares(self, preset: str, reader: Reader) -> tuple[Share, ...]:
         if self.encoder is None:
             return PRESETS[preset][reader]
-        return (Share(self.encoder, 0.75, 0.25),) if isinstance(self.encoder, str) else ()
+        return (Share(self.encoder, FINAL, MIDDLE),) if isinstance(self.encoder, str) else ()
 
-    def open(self, preset: str, reader: Reader) -> PretrainedEncoder | OwnEncoder:
-        is_text = reader in ("english", "multilingual")
+    def open(self, preset: str, reader: Reader) -> OpenEncoder:
+        kind: Literal["text", "picture"] = "picture" if "picture" in reader else "text"
+        if self.trained:
+            self.check_kind(kind)
+            return self.trained
         if self.encoder is None or isinstance(self.encoder, str):
-            shares = self.shares(preset, reader)
-            return PretrainedEncoder(
-                shares, "text" if is_text else "picture", self.device, self.pins
-            )
-        return OwnEncoder(self.encoder, "text" if is_text else "picture")
+            return PretrainedEncoder(self.shares(preset, reader), kind, self.device, self.pins)
+        return OwnEncoder(self.encoder, kind)
 
-    def constants(self, preset: str, reader: Reader) -> Constants:
-        return constants_for(self.shares(preset, reader), reader)
+    def check_kind(self, kind: Kind) -> None:
+        if self.trained and (own := self.trained.card.kind) != kind:
+            raise DataError(
+                f"The encoder was trained on {PLURALS.get(own, own)}, and these are "
+                f"{PLURALS[kind]}. Choose another, or leave the choice to handful."
+            )
+
+    def constants(self, preset: str, reader: Reader, classes: Collection[str] = ()) -> Constants:
+        usual = constants_for(self.shares(preset, reader), reader)
+        return self.trained.constants(usual, classes) if self.trained else usual
 
 
 def _check_choice(setting: str, value: str, choices: tuple[str, ...]) -> None:

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -154,7 +156,8 @@ def _scores_on(fitted: Verifying, source: Any, columns: Columns) -> tuple[np.nda
     known = fitted.knowledge
     given = read_examples(source, columns, known.kind, multi_label=False)
     learned = {example.fingerprint for example in known.examples}
-    fresh = [example for example in given if example.fingerprint not in learned]
+    trained_on = replace(known, examples=tuple(given)).trained_on
+    fresh = [e for e in compress(given, ~trained_on) if e.fingerprint not in learned]
     if len(fresh) < len(given):
         notice(f"Left out {counted(len(given) - len(fresh), 'item')} that the model learned from.")
     if not fresh:
@@ -166,4 +169,5 @@ def _scores_on(fitted: Verifying, source: Any, columns: Columns) -> tuple[np.nda
     lens = fitted.home(trial.kind)
     vectors, identities = trial.vectors(lens.encoder), identities[rows]
     related = verification.related_pairs(vectors, identities, trial.groups, lens.copy_distance)
-    return verification.pair_scores(lens.place(vectors), identities, related)
+    placed = lens.place(trial.head_inputs(lens.head) if lens.head else vectors)
+    return verification.pair_scores(placed, identities, related, lens.similarities)

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -11,13 +12,15 @@ from handful import __version__
 from handful.core.arrays import Array
 from handful.core.verification import FEWEST_IDENTITIES, Examiner, fit_examiner, similarities
 from handful.errors import DataError
+from handful.feedback import notice
 from handful.files import digest
 from handful.inputs.items import Kind
 from handful.models.catalogue import Reader
-from handful.models.encoders import OwnEncoder, PretrainedEncoder
+from handful.models.trained import LearnedHead, TrainedEncoder
 from handful.tasks.knowledge import Knowledge
 from handful.tasks.learner import FIT_VERSION, Fitted
 from handful.tasks.results import Comparison
+from handful.tasks.settings import OpenEncoder
 from handful.tasks.streaming import Opened
 
 
@@ -29,7 +32,7 @@ class Lens:
     reader: Reader
 
     @cached_property
-    def encoder(self) -> PretrainedEncoder | OwnEncoder:
+    def encoder(self) -> OpenEncoder:
         return self.knowledge.backend.open(self.knowledge.settings.preset, self.reader)
 
     @cached_property
@@ -38,18 +41,27 @@ class Lens:
         return known.backend.constants(known.settings.preset, self.reader).copy_distance
 
     @cached_property
+    def head(self) -> LearnedHead | None:
+        """What was trained to compare pairs, if anything was."""
+        head = self.encoder.head if isinstance(self.encoder, TrainedEncoder) else None
+        return head if head and head.compares_pairs else None
+
+    @cached_property
     def examiner(self) -> Examiner | None:
         known = self.knowledge
         if not known.examples:
             return None
         ids = [example.id for example in known.examples]
-        return known.memo.state(
-            digest(__version__, FIT_VERSION, "verify", known.space(self.encoder.key), ids),
-            Examiner,
-            lambda: fit_examiner(
-                known.vectors(self.encoder), known.class_numbers, known.groups, self.copy_distance
-            ),
-        )
+        key = digest(__version__, FIT_VERSION, "verify", known.space(self.encoder.key), ids)
+        return known.memo.state(key, Examiner, self._fit_examiner)
+
+    def _fit_examiner(self) -> Examiner:
+        known = self.knowledge
+        if known.backend.trained:
+            known = replace(known, examples=tuple(compress(known.examples, _untrained(known))))
+        head = (self.head.similarities, known.head_inputs(self.head)) if self.head else None
+        vectors = known.vectors(self.encoder)
+        return fit_examiner(vectors, known.class_numbers, known.groups, self.copy_distance, head)
 
     @cached_property
     def threshold(self) -> float | None:
@@ -59,14 +71,19 @@ class Lens:
         return settings.threshold
 
     def place(self, vectors: Array) -> Array:
-        return self.examiner.metric.place(vectors) if self.examiner else vectors
+        """Return the vectors, or the head's inputs, as `similarities` takes them."""
+        metric = self.examiner and self.examiner.metric
+        return metric.place(vectors) if metric else vectors
+
+    def similarities(self, first: Array, second: Array) -> Array:
+        return (self.head.similarities if self.head else similarities)(first, second)
 
     def compare(self, contents: Sequence[object], pairs: Array) -> list[Comparison]:
         """Return a result for each of (pairs, 2) positions among the contents."""
         used, sides = np.unique(pairs, return_inverse=True)
-        placed = self.place(self.encoder.encode([contents[at] for at in used]))
+        placed = self.place((self.head or self.encoder).encode([contents[at] for at in used]))
         first, second = placed[sides.reshape(pairs.shape).T, None]
-        return list(map(self._verdict, similarities(first, second).ravel().tolist()))
+        return list(map(self._verdict, self.similarities(first, second).ravel().tolist()))
 
     def _verdict(self, similarity: float) -> Comparison:
         similarity = round(similarity, 5)  # An item with itself must pass a threshold of 1.
@@ -75,6 +92,26 @@ class Lens:
             return Comparison(similarity, same)
         alike = float(self.examiner.chance_alike(np.array(similarity)))
         return Comparison(similarity, same, alike if same else 1 - alike)
+
+
+def _untrained(known: Knowledge) -> Array:
+    """Say which examples can set a threshold. Those that were trained on lie too far apart."""
+
+    def is_enough(usable: Array) -> bool:
+        return len(np.unique(known.class_numbers[usable])) >= FEWEST_IDENTITIES
+
+    if is_enough(new := ~known.in_trained_classes(or_validated=False)):
+        return new
+    if not is_enough(~known.trained_on):
+        raise DataError(
+            "The encoder was trained on these examples, so they cannot set a threshold. Give "
+            f"others, of at least {FEWEST_IDENTITIES} identities, or a threshold of your own."
+        )
+    notice(
+        "The encoder was trained on these identities, so the false-accept rate holds for them "
+        f"alone. For new ones, give examples of {FEWEST_IDENTITIES} that it has not seen."
+    )
+    return ~known.trained_on
 
 
 class Verifying(Fitted):

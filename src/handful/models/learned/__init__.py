@@ -1,0 +1,1 @@
+"""Small networks and learned heads. Unlike the pretrained networks, they also predict in torch."""

@@ -1,0 +1,1 @@
+"""The classic few-shot methods: one short loop, and one file a paper."""
