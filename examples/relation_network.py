@@ -63,7 +63,7 @@ def main(arguments=None):
 
     method, backbone = RelationNetwork(), feature_maps(given.channels)
     encoder = handful.train(
-        method, given.training, given.output, backbone=backbone, size=28, steps=given.steps
+        method, given.training, given.output, backbone=backbone, size=28, ways=5, steps=given.steps
     )
     for score in handful.evaluate(given.others, encoder=["pixels", encoder], episodes=200):
         print(f"{score.encoder}, {score.rule}: {score.accuracy:.1%} ± {100 * score.margin:.1f}")

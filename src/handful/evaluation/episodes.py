@@ -1,8 +1,9 @@
 """Scores encoders and rules side by side, on identical N-way K-shot episodes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import compress
 from typing import Any
 
@@ -86,7 +87,7 @@ def evaluate(
     found = []
     for each, backend in zip(encoders, backends, strict=True):
         seen = _seen_by(each, backend, known)
-        source = _panel(seen) if names else _vectors(each, seen)
+        source = _panel(seen) if names else cache(partial(_vectors, each, seen))
         for one in chosen:
             found.append((_name(each), *_scored(seen, source, one, rows, shots)))
     return [
@@ -96,7 +97,7 @@ def evaluate(
 
 
 def _scored(
-    known: Knowledge, source: Panel | Array, rule: str | Rule, rows: Array, shots: int
+    known: Knowledge, source: Panel | Callable[[], Array], rule: str | Rule, rows: Array, shots: int
 ) -> tuple[str, Array]:
     """Return the name of the rule that was used, and each episode's accuracy."""
     head = known.backend.trained and known.backend.trained.head
@@ -106,7 +107,7 @@ def _scored(
         return str(rule), _with_names(source, str(rule), rows, shots)
     if head and rule == "learned":
         return "learned", _accuracies(known.head_inputs(head), head, rows, shots)
-    return _name(rule), _accuracies(source, rule, rows, shots)
+    return _name(rule), _accuracies(source(), rule, rows, shots)
 
 
 def _several(choice: Any) -> list[Any]:

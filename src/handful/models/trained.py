@@ -11,7 +11,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from handful.core.arrays import Array, unit
+from handful.core.arrays import Array
 from handful.core.constants import Constants
 from handful.core.sketches import spelling
 from handful.errors import ModelError
@@ -77,7 +77,7 @@ class TrainedEncoder:
     def encode(self, items: Sequence[Any]) -> Array:
         if self.card.is_pretrained:
             return self._pretrained.encode(items)
-        return unit(self.running.outputs(inputs_of(items, self.card.network["shape"])))
+        return self.running.vectors(inputs_of(items, self.card.network["shape"]))
 
     def reads_names(self) -> bool:
         return self.card.is_pretrained and self._pretrained.reads_names()

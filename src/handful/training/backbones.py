@@ -79,9 +79,6 @@ class Scratch(Backbone):
         super().__init__(*others)
         self.network, self.facts = network, facts
         self.width = width_of(network, facts["shape"])
-        for layer in network.modules():
-            if isinstance(layer, nn.Conv2d):  # With this layout, no activation is ever reordered.
-                layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def standardise(self) -> None:
         """Centre and scale a new network's inputs, by a sample of the material."""

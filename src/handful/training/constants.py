@@ -3,23 +3,22 @@
 With one example a class nothing can be left out, so these alone then say how sure to be.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from torch import Tensor
 
-from handful.core.arrays import Array, unit
+from handful.core.arrays import Array
 from handful.core.blend import fit_blend
 from handful.core.calibration import lead_of
 from handful.core.constants import SHOTS, Constants
 from handful.core.evidence import Evidence, Probes, fit_witness
 from handful.core.lesson import Lesson
 from handful.core.rejection import DEFAULT_RATE, Scale
-from handful.core.rules import Rule
 from handful.core.weights import answers, pooled_weights, yes_or_no
 from handful.models.catalogue import PRESETS, Reader
 from handful.models.constants import constants_for
+from handful.models.learned.running import Running
+from handful.training.backbones import Scratch
 from handful.training.setting import Setting
 
 _ENOUGH_QUERIES = 30
@@ -35,9 +34,7 @@ class _Trial:
     truth: Array
 
 
-def fit_tables(
-    setting: Setting, read: Callable[[Array], Tensor], head: Rule | None
-) -> dict[str, list[list[float]]]:
+def fit_tables(setting: Setting, running: Running) -> dict[str, list[list[float]]]:
     """Return the tables that differ from a preset's, or none if too little was held out."""
     sides = setting.split
     if len(sides.validation_rows) < _ENOUGH_QUERIES:
@@ -46,7 +43,15 @@ def fit_tables(
     taught = [sides.training.get(c, rows[:0])[:_MOST_EACH] for c, rows in sides.validation.items()]
     rows = np.concatenate(held + taught[:_MOST_CLASSES])
     classes = np.unique(setting.material.classes[rows], return_inverse=True)[1]
-    vectors = unit(setting.backbone.in_parts(rows).cpu().numpy())
+    head, head_inputs = running.score if running.assembly.head else None, None
+    if isinstance(backbone := setting.backbone, Scratch):
+        inputs = backbone.inputs(rows).cpu().numpy()
+        vectors, head_inputs = (
+            running.vectors(inputs),
+            running.head_inputs(inputs) if head else None,
+        )
+    else:
+        vectors = backbone.in_parts(rows).cpu().numpy()
     whole = Lesson(
         vectors,
         classes[:, None] == np.arange(len(held)),
@@ -54,7 +59,7 @@ def fit_tables(
         np.zeros((len(held), vectors.shape[1]), np.float32),
         np.zeros((len(held), 0)),
         head=head,
-        head_inputs=read(rows).cpu().numpy() if head else None,
+        head_inputs=head_inputs,
         trained_on=np.arange(len(rows)) >= sum(map(len, held)),
     )
     reader: Reader = "english" if isinstance(setting.material.items[0], str) else "picture"

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,10 @@ from handful.core.episodes import draw_episode, draw_rows
 from handful.errors import DataError
 from handful.feedback import notice
 from handful.models.card import Card
-from handful.models.learned.assembly import Assembly, build_head
-from handful.models.learned.running import Running
+from handful.models.learned.assembly import build_head
 from handful.training import setting as settings
-from handful.training.constants import fit_tables
 from handful.training.request import Recipe, Request
+from handful.training.results import write_encoder
 from handful.training.setting import Setting
 from handful.training.trainee import Measure, Trainee
 
@@ -92,11 +90,7 @@ class Episodic(Trainee):
         return Measure.of_accuracy(loss, accuracy, len(asked))
 
     def write(self, encoder: Path, run: Path) -> Card:
-        assembly = Assembly(None if self.setting.is_adapting else self.backbone.network, self.head)
-        assembly.write(encoder)
-        rule = Running(assembly, self.backbone.device).score if self.head else None
-        tables = fit_tables(self.setting, self.read, rule)
-        return replace(self.setting.write(encoder, self.head_facts), tables=tables)
+        return write_encoder(self.setting, encoder, self.head, self.head_facts)
 
 
 def _validation_episodes(setting: Setting) -> Array | None:
@@ -125,7 +119,7 @@ class OwnMethod(Episodic):
     """A researcher's module, called as a rule. It may also have `loss(scores, targets)`."""
 
     def __init__(self, request: Request, method: nn.Module) -> None:
-        super().__init__(settings.prepare(request, {"default": Recipe()}))
+        super().__init__(settings.prepare(request, {"default": Recipe().cautious()}))
         self.head = copy.deepcopy(method)
         self.head_facts = {"name": "own", "class": type(method).__name__}
 

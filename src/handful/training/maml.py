@@ -52,6 +52,7 @@ class WholeNetwork(Episodic):
         steps = {"rates": [0.4] if is_few else [0.1] * 5, "learns_rates": False}
         super().__init__(setting, {"name": "adapting", "whole": True, "settings": settings | steps})
         self.backbone.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+        self.backbone.facts["adapts"] = True
         self.tasks = 32 if is_few else 16
 
     def train(self, mode: bool = True) -> "WholeNetwork":

@@ -32,7 +32,7 @@ _ACTORS = {
     "default": {"hidden": [64, 64], "rates": [0.3, 0.3], "learns_rates": True, "scaled": True},
     "paper": {"hidden": [100, 100], "rates": [0.1, 0.05], "learns_rates": False, "scaled": False},
 }
-_TASKS = 20
+_TASKS, _CURVATURE_STRIDE = 20, 11
 
 
 class Control(Trainee):
@@ -60,29 +60,15 @@ class Control(Trainee):
         self, optimisers: list[Optimizer], random: np.random.Generator, done: float
     ) -> tuple[float, float]:
         with self._tasks(random, _TASKS) as tasks:
-            rollouts, (*inner, outer) = self._explore(tasks, random)
-
-        def outputs() -> Tensor:
-            weights = self.actor.start(_TASKS)
-            for step, experience in enumerate(inner):
-                weights = self.actor.adapted(weights, experience, step)
-            return self.actor.outputs(weights, outer.observations)
-
-        now, is_choice = outputs(), outer.credits != 0
-        old = now.detach()
-
-        def loss_and_drift(new: Tensor) -> tuple[Tensor, Tensor]:
-            before, after = (self.actor.log_chances(each, outer.choices) for each in (old, new))
-            loss = -((after - before).exp() * outer.credits).sum() / _TASKS
-            return loss, (
-                self.actor.divergence(old, new) * is_choice
-            ).sum() / is_choice.sum().clamp(min=1)
-
+            rollouts, experiences = self._explore(tasks, random)
+        objective = self._objective(experiences)
         if self.recipe.is_paper:
+            # The curvature only steers the step, so a sample of the moments will do for it.
+            sample = self._objective([each.thinned(_CURVATURE_STRIDE) for each in experiences])
             learning = list(self.actor.layers.parameters())
-            trust_region_step(learning, *loss_and_drift(now), lambda: loss_and_drift(outputs()))
+            trust_region_step(learning, objective()[0], sample()[1], objective)
         else:
-            self.descend(optimisers, loss_and_drift(now)[0])
+            self.descend(optimisers, objective()[0])
         # The surrogate's value is always zero, so the loss that is shown is the papers' own.
         mean_return = float(rollouts[-1].returns.mean())
         return -mean_return, mean_return
@@ -104,6 +90,24 @@ class Control(Trainee):
         plot_paths(drawn, run / "adapting.png")
         Assembly(None, self.actor).write(encoder)
         return Card("environments", {"name": "none"}, self.facts, held_out="tasks")
+
+    def _objective(self, experiences: list[Experience]) -> Callable[[], tuple[Tensor, Tensor]]:
+        """Return what gives the loss after adapting, and the drift since its first call."""
+        (*inner, outer), first = experiences, list[Tensor]()
+
+        def measure() -> tuple[Tensor, Tensor]:
+            weights = self.actor.start(_TASKS)
+            for step, experience in enumerate(inner):
+                weights = self.actor.adapted(weights, experience, step)
+            new = self.actor.outputs(weights, outer.observations)
+            first[:] = first or [new.detach()]
+            before, after = (self.actor.log_chances(each, outer.choices) for each in (*first, new))
+            loss = -((after - before).exp() * outer.credits).sum() / _TASKS
+            return loss, self.actor.divergence(first[0], new)[
+                outer.credits != 0
+            ].mean().nan_to_num()
+
+        return measure
 
     def _explore(
         self, tasks: list[Any], random: np.random.Generator

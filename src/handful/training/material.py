@@ -112,7 +112,9 @@ def split(
     _check(material.names, by_class, least, fewest=4 if held_out == "classes" else 2)
     random = np.random.default_rng(seed)
     if held_out == "classes":
-        count = min(max(round(share * len(by_class)), _FEWEST_HELD_OUT), len(by_class) // 2, 100)
+        # A verifier sets its threshold on these, so a few more than the share are worth their loss.
+        fewest = max(min(len(by_class) // 4, 10), _FEWEST_HELD_OUT)
+        count = min(max(round(share * len(by_class)), fewest), len(by_class) // 2, 100)
         is_held = np.isin(material.classes, random.permutation(len(by_class))[:count])
     else:
         is_held = _spare_items(material, share, least, random)

@@ -13,23 +13,25 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from handful.cells import as_text
 from handful.core.arrays import Array, unit
-from handful.core.episodes import draw_episode, draw_rows
+from handful.core.episodes import draw_episode, draw_rows, rows_by_class
 from handful.errors import DataError
 from handful.feedback import counted, notice
 from handful.models.card import Card
-from handful.models.learned.assembly import Assembly
-from handful.training.constants import fit_tables
+from handful.training.choosing import choose_backbone, earlier_run
 from handful.training.distortion import Distortion
 from handful.training.episodic import episode_loss
 from handful.training.material import Split, split
 from handful.training.request import Recipe, Request
-from handful.training.setting import Setting, choose_backbone, earlier_run, read_classes
+from handful.training.results import write_encoder
+from handful.training.setting import Setting, read_classes
 from handful.training.trainee import Measure, Trainee
 
-_DEFAULT = Recipe(batch=128, epochs=40, distortion=Distortion(warp=0))
+_DEFAULT = Recipe(batch=128, epochs=40, rate=5e-3, distortion=Distortion(warp=0))
 RECIPES = {"default": _DEFAULT, "paper": replace(_DEFAULT, is_paper=True, optimiser="adam")}
 KEPT_SHARE, INNER_RATE = 0.8, 0.01
 _SELECTING_AT, _FINE_TUNING_AT = 0.45, 0.9
+_START = 20.0
+"""What the cosines to the class means are multiplied by, where the heads start as those."""
 
 
 def selection_scores(auxiliary: Tensor, target: Tensor) -> Tensor:
@@ -42,23 +44,31 @@ def selection_scores(auxiliary: Tensor, target: Tensor) -> Tensor:
     return unit(torch.cat([target, auxiliary], dim=1).relu())[:, : target.shape[1]].sum(dim=1)
 
 
+def _class_means(vectors: Tensor, classes: Array) -> Tensor:
+    """Return the direction of each class, numbered from 0, from the middle of all vectors."""
+    return unit(
+        torch.stack([vectors[rows].mean(0) for rows in rows_by_class(classes)]) - vectors.mean(0)
+    )
+
+
 class TwoHeads(nn.Module):
     """The shared base, with the target's logits followed by the auxiliary ones."""
 
     def __init__(self, backbone: Any, classes: int) -> None:
         super().__init__()
         self.backbone, self.heads = backbone, nn.Linear(backbone.width, classes, bias=False)
-        self._gain = backbone.width**0.5
+        self.gain = backbone.width**0.5
 
     def forward(self, *batches: Array, random: np.random.Generator | None = None) -> Tensor:
-        return self.heads(self._gain * unit(self.backbone(np.concatenate(batches), random)))
+        return self.heads(self.gain * unit(self.backbone(np.concatenate(batches), random)))
 
 
 class MetaFGNet(Trainee):
     """Three stages on one schedule: with all auxiliary samples, with the best, and without any.
 
-    In the paper each head has a softmax of its own, which leaves the heads' levels to chance. The
-    default takes one softmax over both, so that the target's logits rise on what resembles it.
+    A softmax ignores what its classes have in common, so a trained target head hardly knows a bird
+    from a leaf. The default therefore scores with heads made of each class's mean vector, and
+    averages a sample's score with its class's.
     """
 
     final_from = _FINE_TUNING_AT
@@ -91,14 +101,22 @@ class MetaFGNet(Trainee):
             recipe, self.setting.steps(self._batch, len(self._others)), self.setting.digest
         )
 
-        others = np.setdiff1d(material.classes, own)
-        self._columns, self._targets = np.argsort([*own, *others])[material.classes], len(own)
+        others = np.setdiff1d(material.classes[self._others], own)
+        columns = np.zeros(len(material.names), int)
+        columns[[*own, *others]] = np.arange(len(own) + len(others))
+        self._columns, self._targets = columns[material.classes], len(own)
         self.network = TwoHeads(backbone, len(own) + len(others))
         self.register_buffer("scores", torch.full((len(self._others),), torch.nan))
         taught = counted(len(sides.training_rows), "example")
         notice(f"Training on {taught}, and {len(self._others):,} auxiliary ones.")
 
     def loss(self, random: np.random.Generator, done: float) -> tuple[Tensor, Tensor]:
+        if not done and self.setting.is_adapting:  # At its gentle rate, a head would never learn.
+            others = self.setting.material.by_class(self._others).values()
+            rows = np.concatenate([each[:5] for each in (*self.setting.by_class, *others)])
+            self.network.heads.weight.data.copy_(
+                _class_means(self._vectors(rows), self._columns[rows]) * _START / self.network.gain
+            )
         if done >= _SELECTING_AT and self.scores.isnan().any():
             self._select()
         first, second = (self._target_rows(random) for _ in range(2))
@@ -132,11 +150,13 @@ class MetaFGNet(Trainee):
     def validate(self) -> Measure | None:
         if not len(rows := self.setting.split.validation_rows):
             return None
-        loss, accuracy = self._loss_on(self._logits(rows), rows)
+        loss, accuracy = self._loss_on(
+            self.network.heads(self.network.gain * self._vectors(rows)), rows
+        )
         return Measure.of_accuracy(loss.item(), accuracy.item(), len(rows))
 
     def write(self, encoder: Path, run: Path) -> Card:
-        setting, material = self.setting, self.setting.material
+        material = self.setting.material
         if self.scores.isnan().any():
             self._select()
         with (run / "auxiliary.csv").open("w", encoding="utf-8-sig", newline="") as file:
@@ -146,10 +166,8 @@ class MetaFGNet(Trainee):
                 row = self._others[at]
                 names = material.items[row].name, material.names[material.classes[row]]
                 table.writerow([*map(as_text, names), f"{scores[at]:.5f}", self._kept[at]])
-        Assembly(None if setting.is_adapting else setting.backbone.network, None).write(encoder)
-        tables = fit_tables(setting, setting.backbone.in_parts, None)
         others = Split(material.by_class(self._others), {}, "items")
-        return replace(setting.write(encoder, None, others), tables=tables)
+        return write_encoder(self.setting, encoder, others=[others])
 
     @property
     def _kept(self) -> Array:
@@ -157,27 +175,33 @@ class MetaFGNet(Trainee):
         ranks = self.scores.argsort(descending=True, stable=True).argsort()
         return (self.scores.isnan() | (ranks < KEPT_SHARE * len(ranks))).cpu().numpy()
 
+    @torch.no_grad()
     def _select(self) -> None:
+        rows, count = np.append(self._others, self.setting.split.training_rows), len(self._others)
+        vectors, columns = self._vectors(rows), self._columns[rows]
+        if self.recipe.is_paper:
+            logits = self.network.heads(vectors[:count])
+        else:
+            logits = (vectors[:count] - vectors.mean(dim=0)) @ _class_means(vectors, columns).T
+        scores = selection_scores(logits[:, self._targets :], logits[:, : self._targets])
+        for classmates in () if self.recipe.is_paper else rows_by_class(columns[:count]):
+            scores[classmates] = (scores[classmates] + scores[classmates].mean()) / 2
+        self.scores.copy_(scores)
+
+    @torch.no_grad()
+    def _vectors(self, rows: Array) -> Tensor:
         was_training = self.training
-        with torch.no_grad():
-            target, auxiliary = (
-                self.eval()._logits(self._others).tensor_split([self._targets], dim=1)
-            )
-            self.scores.copy_(selection_scores(auxiliary, target))
+        vectors = unit(self.eval().setting.backbone.in_parts(rows))
         self.train(was_training)
+        return vectors
 
     def _target_rows(self, random: np.random.Generator) -> Array:
         count = self._batch // 8
         ways = min(len(self.setting.by_class), count)
         return draw_episode(self.setting.by_class, ways, count // ways, random).ravel()
 
-    def _logits(self, rows: Array) -> Tensor:
-        return torch.cat([self.network(part) for part in np.array_split(rows, len(rows) // 64 + 1)])
-
     def _loss_on(self, logits: Tensor, rows: Array) -> tuple[Tensor, Tensor]:
         truth = torch.from_numpy(self._columns[rows]).to(logits.device)
         is_own = torch.arange(logits.shape[1], device=logits.device) < self._targets
         # An auxiliary sample may be of a target class, and then it is the target head's.
-        apart = logits.masked_fill(is_own != is_own[truth, None], -torch.inf)
-        loss, accuracy = episode_loss(apart, truth)
-        return loss if self.recipe.is_paper else episode_loss(logits, truth)[0], accuracy
+        return episode_loss(logits.masked_fill(is_own != is_own[truth, None], -torch.inf), truth)

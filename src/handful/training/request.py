@@ -32,7 +32,7 @@ class Recipe:
     epochs: float = 150
     """How often to see each item, where `steps` is None."""
     optimiser: Literal["muon", "adam", "rmsprop"] = "muon"
-    rate: float = 8e-3
+    rate: float = 0.012
     decay: float = 0.1
     schedule: Literal["anneal", "constant", "halve"] = "anneal"
     distortion: Distortion | None = USUAL
@@ -40,6 +40,10 @@ class Recipe:
     """Up to this many turned and mirrored forms of a class count as new classes."""
     held_out_share: float = 0.1
     mixed_precision: bool = True
+
+    def cautious(self) -> "Recipe":
+        """Without batch normalisation, the default's large steps would leave units dead."""
+        return replace(self, optimiser="adam", rate=2e-3)
 
 
 PAPER = Recipe(

@@ -22,16 +22,12 @@ from handful.models import hub
 from handful.models.card import Card
 from handful.models.pair import PairModel
 from handful.training import backbones
+from handful.training.choosing import earlier_run, pretrained_for
 from handful.training.hardware import mixed_precision
 from handful.training.material import gather, split
 from handful.training.request import Recipe, Request
-from handful.training.setting import (
-    digest_of,
-    earlier_run,
-    pretrained_for,
-    read_classes,
-    with_record,
-)
+from handful.training.results import with_record
+from handful.training.setting import digest_of, read_classes
 from handful.training.trainee import Measure, Trainee
 
 _DEFAULT = Recipe(batch=8, epochs=10, optimiser="adam", rate=5e-5, decay=0.01)

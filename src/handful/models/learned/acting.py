@@ -21,6 +21,11 @@ class Experience:
     credits: Tensor
     """Each choice's advantage, over the task's number of choices; 0 for padding."""
 
+    def thinned(self, stride: int) -> "Experience":
+        """Return a sample of the moments, which stands for all of them."""
+        observations, choices, credits = (each[:, ::stride] for each in vars(self).values())
+        return Experience(observations, choices, credits * stride)
+
 
 class Actor(nn.Module):
     """Its outputs are logits for discrete actions, or else means followed by log deviations."""
@@ -32,12 +37,13 @@ class Actor(nn.Module):
         rates: Sequence[float],
         learns_rates: bool,
         scaled: bool,
+        log_deviation: float = 0.0,
     ) -> None:
         super().__init__()
         self.spaces, self.scaled = spaces, scaled
         self.is_discrete = "first" in spaces["actions"]
         widths = [spaces["observations"]["width"], *hidden, spaces["actions"]["width"]]
-        self.layers = _Layers(widths, self.is_discrete)
+        self.layers = _Layers(widths, None if self.is_discrete else log_deviation)
         self.descent = Descent(rates, len(list(self.layers.parameters())), learns_rates)
 
     def start(self, tasks: int) -> Weights:
@@ -87,10 +93,14 @@ class Actor(nn.Module):
 
 
 class _Layers(nn.Module):
-    def __init__(self, widths: Sequence[int], is_discrete: bool) -> None:
+    def __init__(self, widths: Sequence[int], log_deviation: float | None) -> None:
         super().__init__()
         self.means = perceptron(widths)
-        self.log_deviations = None if is_discrete else nn.Parameter(torch.zeros(widths[-1]))
+        self.log_deviations = (
+            None
+            if log_deviation is None
+            else nn.Parameter(torch.full((widths[-1],), log_deviation))
+        )
 
     def forward(self, observations: Tensor) -> Tensor:
         means = self.means(observations)

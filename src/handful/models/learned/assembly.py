@@ -40,7 +40,11 @@ def build_network(facts: Mapping[str, Any], own: nn.Module | None = None) -> Sta
     if "shape" not in facts:
         return None
     layers = NETWORKS[facts["name"]](facts["shape"]) if own is None else own
-    return Standardised(layers, facts["shape"])
+    for layer in layers.modules():
+        if isinstance(layer, nn.Conv2d) and not facts.get("adapts"):
+            # With this layout no activation is ever reordered. vmap cannot take it.
+            layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return Standardised(layers, facts["shape"], facts.get("views", [0]))
 
 
 def build_head(facts: Mapping[str, Any] | None, network: nn.Module | None) -> nn.Module | None:

@@ -17,15 +17,26 @@ class Standardised(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, layers: nn.Module, shape: Shape) -> None:
+    def __init__(self, layers: nn.Module, shape: Shape, views: Sequence[int] = (0,)) -> None:
         super().__init__()
-        self.layers, self.shape = layers, tuple(shape)
+        self.layers, self.shape, self.views = layers, tuple(shape), views
         self.register_buffer("mean", torch.zeros(()))
         self.register_buffer("deviation", torch.ones(()))
 
     def forward(self, rows: Tensor) -> Tensor:
         scaled = (rows - self.mean) / self.deviation
         return self.layers(scaled.reshape(-1, *self.shape)).flatten(1).to(scaled.dtype)
+
+    def in_views(self, rows: Tensor) -> Tensor:
+        """Return (rows, views, width): the outputs in each orientation that was trained on.
+
+        Each is a second opinion from the same weights. Views 4 to 7 mirror the quarter turns.
+        """
+        if len(self.views) == 1:
+            return self(rows)[:, None]
+        pictures = rows.reshape(-1, *self.shape)
+        turned = ((pictures.flip(3) if v >= 4 else pictures).rot90(v, (2, 3)) for v in self.views)
+        return torch.stack([self(each) for each in turned], dim=1)
 
 
 def small(shape: Shape) -> nn.Module:

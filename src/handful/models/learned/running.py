@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from handful.core.arrays import Array
+from handful.core.arrays import Array, unit
 from handful.models.card import read_card
 from handful.models.engine import chosen_device
 from handful.models.learned.assembly import Assembly, read_assembly
@@ -25,19 +25,17 @@ _ROWS_AT_A_TIME = 128
 class Running:
     def __init__(self, assembly: Assembly, device: str | torch.device) -> None:
         self.assembly: Any = assembly.to(device).eval()
-        self._device = device
+        self._device, self._views = device, len(getattr(assembly.network, "views", [0]))
         # Adapting swaps a module's weights for the length of a call.
         self._lock = threading.Lock()
         self._last: tuple[Array, Array, Any] | None = None
 
-    def outputs(self, inputs: Array) -> Array:
-        with self._predicting():
-            parts = map(self.assembly.network, self._tensor(inputs).split(_ROWS_AT_A_TIME))
-            return torch.cat(list(parts)).cpu().numpy()
+    def vectors(self, inputs: Array) -> Array:
+        return unit(unit(self._outputs(inputs)).reshape(len(inputs), -1))
 
     def head_inputs(self, inputs: Array) -> Array:
         is_whole = getattr(self.assembly.head, "reads_inputs", False)
-        return inputs.astype(np.float32) if is_whole else self.outputs(inputs)
+        return (inputs if is_whole else self._outputs(inputs)).reshape(len(inputs), -1).astype("f")
 
     def score(self, queries: Array, support: Array, members: Array) -> Array:
         """The head as a rule. It takes one episode at a time, which bounds its memory."""
@@ -45,17 +43,18 @@ class Running:
             return np.stack(list(map(self.score, queries, support, members)))
         head = self.assembly.head
         with self._predicting():
-            parts = self._tensor(queries)[None].split(_ROWS_AT_A_TIME, dim=1)
+            parts = self._by_view(queries).split(_ROWS_AT_A_TIME, dim=1)
             studied = self._studied(support, members)
             scores = [
                 head.score(part, studied) if isinstance(head, Head) else head(part, *studied)
                 for part in parts
             ]
-            return torch.cat(scores, dim=1)[0].cpu().numpy()
+            return torch.cat(scores, dim=1).mean(dim=0).cpu().numpy()
 
     def similarities(self, first: Array, second: Array) -> Array:
         with self._predicting():
-            return self.assembly.head.similarity(*map(self._tensor, (first, second))).cpu().numpy()
+            sides = map(self._by_view, (first, second))
+            return self.assembly.head.similarity(*sides).mean(dim=0).cpu().numpy()
 
     def estimate(self, queries: Array, table: Array, shares: Array, steps: int) -> Array:
         """Return (tasks, queries) values, after adapting to each weighting of a table's rows."""
@@ -66,11 +65,20 @@ class Running:
             found = curve(asked, given, self._tensor(shares), steps)
             return (found.double() * curve.spread[-1] + curve.centre[-1]).cpu().numpy()
 
+    def _outputs(self, inputs: Array) -> Array:
+        with self._predicting():
+            parts = map(self.assembly.network.in_views, self._tensor(inputs).split(_ROWS_AT_A_TIME))
+            return torch.cat(list(parts)).cpu().numpy()
+
+    def _by_view(self, rows: Array) -> Tensor:
+        """A head takes each view as an episode of its own, and its answers are averaged."""
+        return self._tensor(rows).unflatten(-1, (self._views, -1)).movedim(-2, 0).contiguous()
+
     def _studied(self, support: Array, members: Array) -> Any:
         """One model asks about chunk after chunk with the same examples."""
         last, head = self._last, self.assembly.head
         if not (last and np.array_equal(last[0], support) and np.array_equal(last[1], members)):
-            sides = self._tensor(support)[None], self._tensor(members)[None]
+            sides = self._by_view(support), self._tensor(members).expand(self._views, -1, -1)
             last = support, members, head.study(*sides) if isinstance(head, Head) else sides
             self._last = last
         return last[2]
