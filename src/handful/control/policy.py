@@ -43,7 +43,7 @@ class Policy:
             for step in range(self.steps_taken, self.steps_taken + steps):
                 random = np.random.default_rng([seed, step, 0])
                 rollout = roll_out(self._actor, adapted._weights, [task], random, trajectories)
-                experience = rollout.experience(torch.device("cpu"))
+                experience = rollout.experience(self._actor)
                 adapted._weights = self._actor.adapted(adapted._weights, experience, step)
                 adapted.steps_taken = step + 1
         return adapted

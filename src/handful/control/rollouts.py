@@ -33,8 +33,10 @@ class Rollout:
         """Each task's mean."""
         return self.rewards.sum(axis=2).mean(axis=1)
 
-    def experience(self, device: torch.device) -> Experience:
-        credits = list(map(_credits, self.observations, self.rewards, self.alive))
+    def experience(self, actor: Actor) -> Experience:
+        tasks_lived = zip(self.observations, self.rewards, self.alive, strict=True)
+        credits = [_credits(*each, actor.foresight) for each in tasks_lived]
+        device = next(actor.parameters()).device
         # Padding goes last, where most of it can be cut.
         alive = self.alive.reshape(len(self.alive), -1)
         order = np.argsort(~alive, axis=1, kind="stable")[:, : alive.sum(axis=1).max()]
@@ -44,16 +46,27 @@ class Rollout:
         return Experience(*(torch.from_numpy(each).to(device) for each in flat))
 
 
-def _credits(observations: Array, rewards: Array, alive: Array) -> Array:
-    """Return one task's advantages over a linear baseline (Duan et al. 2016), standardised."""
-    to_come = lfilter([1], [1, -_DISCOUNT], rewards[:, ::-1])[:, ::-1][alive]
+def _credits(observations: Array, rewards: Array, alive: Array, foresight: float) -> Array:
+    """Return one task's advantages over a linear baseline (Duan et al. 2016), standardised.
+
+    `foresight` is the lambda of Schulman et al. (2016), arXiv:1506.02438. Below 1, the baseline
+    stands in for distant rewards, which are mostly noise.
+    """
     times, seen = np.nonzero(alive)[1] / 100, observations[alive].astype(float).clip(-10, 10)
     features = np.column_stack([seen, seen**2, times[:, None] ** np.arange(4)])
     gram = features.T @ features + 1e-5 * np.eye(features.shape[1])
-    advantages = to_come - features @ np.linalg.solve(gram, features.T @ to_come)
+    values = np.zeros((len(alive), alive.shape[1] + 1))
+    to_come = _discounted(rewards, _DISCOUNT)[alive]
+    values[:, :-1][alive] = features @ np.linalg.solve(gram, features.T @ to_come)
+    surprises = rewards + _DISCOUNT * values[:, 1:] - values[:, :-1]
+    advantages = _discounted(surprises, _DISCOUNT * foresight)[alive]
     credits = np.zeros(alive.shape)
-    credits[alive] = advantages / (advantages.std() + 1e-8) / len(advantages)
+    credits[alive] = (advantages - advantages.mean()) / (advantages.std() + 1e-8) / len(advantages)
     return credits
+
+
+def _discounted(rewards: Array, discount: float) -> Array:
+    return lfilter([1], [1, -discount], rewards[:, ::-1])[:, ::-1]
 
 
 @torch.no_grad()

@@ -39,6 +39,7 @@ class Control(Trainee):
     """The paper learns to take one step, by TRPO. The default learns to take two, by Adam."""
 
     score_name = "return"
+    most_gradient = 0.5
 
     def __init__(self, request: Request, sampler: Sampler) -> None:
         request.refuse("environments", "backbone", "ways", "shots", "size", "hold_out")
@@ -120,7 +121,7 @@ class Control(Trainee):
                 if step:
                     weights = self.actor.adapted(weights, experiences[-1], step - 1)
                 rollouts.append(roll_out(self.actor, weights, tasks, random))
-                experiences.append(rollouts[-1].experience(self.actor.descent.log_rates.device))
+                experiences.append(rollouts[-1].experience(self.actor))
         return rollouts, experiences
 
     @contextmanager

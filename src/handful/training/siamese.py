@@ -35,7 +35,9 @@ RECIPES = {
         held_out_share=0.2,
         mixed_precision=False,
     ),
-    "contrastive": replace(_PAIRS, network="widening", epochs=10, mixed_precision=False),
+    "contrastive": replace(
+        _PAIRS, network="widening", epochs=10, rate=2e-3, schedule="anneal", mixed_precision=False
+    ),
     "convolutional": _KOCH,
     "paper": _KOCH,
 }

@@ -38,9 +38,10 @@ class Actor(nn.Module):
         learns_rates: bool,
         scaled: bool,
         log_deviation: float = 0.0,
+        foresight: float = 1.0,
     ) -> None:
         super().__init__()
-        self.spaces, self.scaled = spaces, scaled
+        self.spaces, self.scaled, self.foresight = spaces, scaled, foresight
         self.is_discrete = "first" in spaces["actions"]
         widths = [spaces["observations"]["width"], *hidden, spaces["actions"]["width"]]
         self.layers = _Layers(widths, None if self.is_discrete else log_deviation)
