@@ -28,7 +28,7 @@ def verifying():
         ),
     ):
         found = np.transpose([_draw(rows, forged, seed) for seed in DRAWS])
-        tables.row(title, *map(with_error, found, (3, 3, 1, 1)))
+        tables.row(title, *map(with_error, found, (3, 3, 1, 1), strict=True))
 
 
 def _draw(rows, forged, seed):

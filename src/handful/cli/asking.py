@@ -139,7 +139,7 @@ class Inputs:
             for path in paths or []
         ]
 
-    def __iter__(self) -> "Iterator[Input]":
+    def __iter__(self) -> Iterator[Input]:
         from handful.inputs.items import clean
         from handful.inputs.queries import Input
 

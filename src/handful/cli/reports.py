@@ -44,7 +44,7 @@ def _cells(result: Prediction | Estimate) -> list[str | Text]:
     ]
 
 
-def print_scores(scores: Sequence["Score"]) -> None:
+def print_scores(scores: Sequence[Score]) -> None:
     rows = [[s.encoder, s.rule, f"{s.accuracy:.1%} ± {100 * s.margin:.1f}"] for s in scores]
     for row, score in zip(rows[1:], scores[1:], strict=True):
         row.append(f"{100 * score.difference:+.1f} ± {100 * score.difference_margin:.1f}")
@@ -76,7 +76,7 @@ def print_examples(examples: Sequence[Example]) -> None:
     _print_table("", ["id", "label", "example"], rows)
 
 
-def print_report(report: "Report") -> None:
+def print_report(report: Report) -> None:
     console = Console()
     for line in filter(None, [report.summary, *report.notes, report.advice]):
         console.print(Text(printable(line), "bold" if line is report.summary else ""))

@@ -71,7 +71,7 @@ def verify(
         plot_pair(verifier, (items[0], items[1]), result, plot)
 
 
-def _item(argument: str) -> "Item":
+def _item(argument: str) -> Item:
     """Return a picture, the whole of a text file, or else the argument as a text."""
     from handful.inputs.folders import to_folder_item
     from handful.inputs.items import clean
@@ -89,7 +89,7 @@ def _item(argument: str) -> "Item":
     return clean(argument)
 
 
-def print_roc(roc: "Roc", threshold: float | None, format: str) -> None:
+def print_roc(roc: Roc, threshold: float | None, format: str) -> None:
     facts: dict[str, Any] = {"auroc": roc.auroc, "equal_error_rate": roc.equal_error_rate}
     summary = f"AUROC {roc.auroc:.3f}, with an equal-error rate of {roc.equal_error_rate:.1%}."
     if threshold is not None:

@@ -36,7 +36,7 @@ class Policy:
 
     def adapt(
         self, env: Any, steps: int = 2, *, trajectories: int = TRAJECTORIES, seed: int = 0
-    ) -> "Policy":
+    ) -> Policy:
         """Return the policy after gradient steps in one task, each on fresh trajectories."""
         task, adapted = self._task(env, trajectories), copy.copy(self)
         with _acting:

@@ -33,7 +33,7 @@ class Evidence:
     closeness: Array
     """The cosine to the class's nearest example, as if the class were of the usual size."""
 
-    def __getitem__(self, rows: Array) -> "Evidence":
+    def __getitem__(self, rows: Array) -> Evidence:
         return Evidence(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 

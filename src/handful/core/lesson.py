@@ -42,7 +42,7 @@ class Lesson:
     def rule_inputs(self) -> Array:
         return self.vectors if self.head_inputs is None else self.head_inputs
 
-    def part(self, rows: Array, classes: Array = slice(None)) -> "Lesson":
+    def part(self, rows: Array, classes: Array = slice(None)) -> Lesson:
         """Return the lesson with only these examples and classes."""
         by_row = ("vectors", "groups", "sketches", "head_inputs", "trained_on")
         return replace(

@@ -51,7 +51,7 @@ class Process:
     """What the covariance is multiplied by, to be in the values' units."""
 
     @classmethod
-    def fit(cls, covariance: Covariance, points: Array, values: Array) -> "Process":
+    def fit(cls, covariance: Covariance, points: Array, values: Array) -> Process:
         inverse = np.linalg.inv(covariance.noisy(points))
         coefficients = inverse @ values
         return cls(covariance, inverse, coefficients, values @ coefficients / (len(values) - 1))

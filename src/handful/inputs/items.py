@@ -67,7 +67,7 @@ def to_item(thing: Any, kind: Kind | None, folder: Path = Path()) -> Item:
         return ""
     try:
         return tuple(np.asarray(thing, dtype=float).reshape(-1).tolist())
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError(
             f"A {type(thing).__name__} is neither a text nor a picture. "
             "Give a str, a Path, a Pillow image or an array."
@@ -131,7 +131,7 @@ def table_items(
         item = to_item(cell, "picture", table.folder)
         return replace(item, box=box) if isinstance(item, Picture) else item
 
-    return list(map(picture, (row[chosen[0]] for row in table.rows), _boxes(table)))
+    return list(map(picture, (row[chosen[0]] for row in table.rows), _boxes(table), strict=True))
 
 
 def _boxes(table: Table) -> list[Box | None]:

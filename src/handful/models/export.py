@@ -38,7 +38,7 @@ def export(source: Path, job: Job, side: int, target: Path) -> None:
         else:
             windows = save_tokenizer(source, config, job, target)
             facts["layout"], probes = asdict(windows.layout), _probe_tokens(windows, job)
-        _save_graph(network, probes, target, fixed_axes=job in ("picture", "names"))
+        _save_graph(network, probes, target)
     (target / "facts.json").write_text(json.dumps(facts))
 
 
@@ -48,15 +48,15 @@ def _probe_tokens(windows: Windows, job: Job) -> tuple[Array, ...]:
     return windows.pad([windows.cut(ids, claim)[0] for ids in texts for claim in claims])
 
 
-def _save_graph(
-    network: torch.nn.Module, probes: tuple[Array, ...], target: Path, fixed_axes: bool
-) -> None:
+def _save_graph(network: torch.nn.Module, probes: tuple[Array, ...], target: Path) -> None:
     tensors = [torch.from_numpy(probe) for probe in probes]
-    shapes = [[-1, *probe.shape[1:]] if fixed_axes else [-1, -1] for probe in probes]
+    # Tokens come in any number and pictures in one size, both in batches of any length.
+    shapes = [[-1, -1] if probe.ndim == 2 else [-1, *probe.shape[1:]] for probe in probes]
     with torch.no_grad():
         outputs = [output.contiguous().numpy() for output in network(*tensors)]
         graph = openvino.convert_model(
             network,
+            dynamo=True,
             example_input=[tensor[:2] for tensor in tensors],
             input=[(shape, probe.dtype.type) for shape, probe in zip(shapes, probes, strict=True)],
         )

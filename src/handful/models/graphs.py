@@ -32,7 +32,7 @@ class Graph:
     def read(self, texts: Sequence[str], claims: Sequence[str] | None = None) -> list[Array]:
         """Return each output for each text, as the mean over the text's windows."""
         claim_ids = self._windows.tokenize(claims) if claims else [[]] * len(texts)
-        cut = list(map(self._windows.cut, self._windows.tokenize(texts), claim_ids))
+        cut = list(map(self._windows.cut, self._windows.tokenize(texts), claim_ids, strict=True))
         windows = [window for parts in cut for window in parts]
         order = list(batches([len(window) for window in windows]))
         results = [self._run(*self._windows.pad([windows[i] for i in batch])) for batch in order]

@@ -42,7 +42,7 @@ def is_deberta(config: Any) -> bool:
     return getattr(config, "position_buckets", 0) > 0
 
 
-def pair_network(model: Any) -> "PairNetwork":
+def pair_network(model: Any) -> PairNetwork:
     return DebertaPairNetwork(model) if is_deberta(model.config) else PairNetwork(model)
 
 

@@ -43,7 +43,9 @@ def drift(outputs: list[Array], references: list[Array]) -> float:
 
     The probes' own confidences would mostly lie near 0 or 1, where they hide any error.
     """
-    errors = [np.sqrt(np.mean(np.square(e))) for e in map(_logit_errors, outputs, references)]
+    errors = [
+        np.sqrt(np.mean(np.square(e))) for e in map(_logit_errors, outputs, references, strict=True)
+    ]
     # Two classes' logits err, and at even odds confidence moves by a quarter of their difference.
     return float(np.nan_to_num(np.max(errors) * 2**0.5 / 4, nan=1))
 

@@ -41,8 +41,8 @@ class TrainedEncoder:
         self,
         folder: str | os.PathLike[str],
         *,
-        method: "nn.Module | None" = None,
-        backbone: "nn.Module | None" = None,
+        method: nn.Module | None = None,
+        backbone: nn.Module | None = None,
         device: str = "auto",
     ) -> None:
         if not (found := find_trained(Path(folder).resolve())):
@@ -69,7 +69,7 @@ class TrainedEncoder:
         return f"<TrainedEncoder: {self.card.method}, from {self.name}>"
 
     @property
-    def running(self) -> "Running":
+    def running(self) -> Running:
         from handful.models.learned.running import running
 
         return running(self.folder, self.device, *self._own)
@@ -91,7 +91,7 @@ class TrainedEncoder:
         return PretrainedEncoder(shares, self.kind, self.device, {})
 
     @property
-    def head(self) -> "LearnedHead | None":
+    def head(self) -> LearnedHead | None:
         return LearnedHead(self) if self.card.head else None
 
     @property

@@ -102,7 +102,7 @@ def loss_from_replacing(path: Path, new: Knowledge) -> str | None:
         if not manifest["added"]:
             return None
         names = [label["name"] for label in manifest["labels"] if Label(**label) not in new.labels]
-    except (LookupError, TypeError, ValueError, zipfile.BadZipFile):
+    except LookupError, TypeError, ValueError, zipfile.BadZipFile:
         return "this file exists, and is not a model that can be read"
     lost = held - {example.fingerprint for example in new.examples}
     what = counted(len(lost), "example") if lost else names and f"the labels {listing(names)}"

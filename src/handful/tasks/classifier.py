@@ -109,7 +109,7 @@ class Classifier(Predictor[Prediction], LabelLearner):
             notice("There is nothing to suggest: the model has learned all of these inputs.")
         return [sources[row] for row in chosen]
 
-    def distil(self, inputs: Any, *, text_column: ColumnNames = None) -> "Classifier":
+    def distil(self, inputs: Any, *, text_column: ColumnNames = None) -> Classifier:
         """Label these inputs, and return a model that has learned them and needs no pair model."""
         known = self.fitted.knowledge
         told = {example.fingerprint for example in known.examples}

@@ -84,7 +84,7 @@ class Panel:
     def ask_of_examples(self, subset: Array) -> AskPairs:
         """Return what asks the pair model about these examples, remembering its answers."""
         knowledge = self.knowledge
-        claims = list(map(names.memo_key, knowledge.classes, self.phrases))
+        claims = list(map(names.memo_key, knowledge.classes, self.phrases, strict=True))
 
         def ask(wanted: Array) -> Array:
             rows, columns = np.nonzero(wanted)

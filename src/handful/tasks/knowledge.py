@@ -42,7 +42,7 @@ class Knowledge:
     """Whether examples were added after learning, and so may exist nowhere else."""
     memo: Memo = field(default_factory=Memo)
 
-    def edited(self, examples: Iterable[Example], labels: Iterable[Label] = ()) -> "Knowledge":
+    def edited(self, examples: Iterable[Example], labels: Iterable[Label] = ()) -> Knowledge:
         """Return knowledge of exactly these examples and labels."""
         ordered = sorted(examples, key=lambda e: (e.id, e.guessed, e.labels, e.file), reverse=True)
         distinct = tuple(reversed({example.id: example for example in ordered}.values()))

@@ -3,13 +3,11 @@
 import dataclasses
 import typing
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from handful.core.arrays import Array
-
-State = TypeVar("State")
 
 
 @dataclasses.dataclass
@@ -31,12 +29,12 @@ class Memo:
             known.update(zip((keys[i] for i in new), compute(new), strict=True))
         return np.array([known[key] for key in keys], dtype=np.float32)
 
-    def state(self, key: str, kind: type[State], fit: Callable[[], State]) -> State:
+    def state[State](self, key: str, kind: type[State], fit: Callable[[], State]) -> State:
         if key not in self.states:
             self.states[key] = _flatten(fit())
         return _rebuild(kind, self.states[key])
 
-    def after_edit(self, alive: Collection[str]) -> "Memo":
+    def after_edit(self, alive: Collection[str]) -> Memo:
         """Return what still holds, with no trace of what was removed."""
 
         def holds(key: str) -> bool:

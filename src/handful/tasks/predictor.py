@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from handful.errors import DataError
 from handful.feedback import progress
@@ -13,10 +13,8 @@ from handful.tasks.learner import ColumnNames, Fitted, Learner
 from handful.tasks.results import Estimate, Prediction
 from handful.tasks.streaming import Opened, opened_chunks
 
-Result = TypeVar("Result", Prediction, Estimate)
 
-
-class Answering(Fitted, Generic[Result]):
+class Answering[Result: (Prediction, Estimate)](Fitted):
     @abstractmethod
     def answer(self, kind: Kind, chunk: list[Opened]) -> list[Result]:
         """Return a result for each input, all of which could be read."""
@@ -25,7 +23,7 @@ class Answering(Fitted, Generic[Result]):
     def failure(self, shown: str, error: str) -> Result: ...
 
 
-class Predictor(Learner, Generic[Result]):
+class Predictor[Result: (Prediction, Estimate)](Learner):
     fitted: Answering[Result]
 
     def predict(self, inputs: Any, *, text_column: ColumnNames = None) -> Any:

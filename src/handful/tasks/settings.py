@@ -81,7 +81,7 @@ class Backend:
             raise DataError("An encoder is a name, a folder, or an object with encode(items).")
 
     @classmethod
-    def of(cls, encoder: str | os.PathLike[str] | Encoder | None, device: str) -> "Backend":
+    def of(cls, encoder: str | os.PathLike[str] | Encoder | None, device: str) -> Backend:
         """Return a backend that names a folder in full, so that it is found from anywhere."""
         if isinstance(encoder, TrainedEncoder) and encoder.card.is_own:
             return cls(encoder, device)

@@ -118,7 +118,7 @@ class Adapted(Backbone):
         with torch.no_grad():
             self.width = self.embed(np.zeros(1, int), None).shape[1]
 
-    def train(self, mode: bool = True) -> "Adapted":
+    def train(self, mode: bool = True) -> Adapted:
         """Dropout is slow on a CPU, and small batches would spoil batch statistics."""
         return super().train(False)
 

@@ -55,7 +55,7 @@ class WholeNetwork(Episodic):
         self.backbone.facts["adapts"] = True
         self.tasks = 32 if is_few else 16
 
-    def train(self, mode: bool = True) -> "WholeNetwork":
+    def train(self, mode: bool = True) -> WholeNetwork:
         """The network runs as it will in use, where no query may depend on the others."""
         super().train(mode)
         nn.Module.train(self.backbone, False)

@@ -25,11 +25,18 @@ from handful.training.trust_region import trust_region_step
 Sampler = Callable[[np.random.Generator], Any]
 
 RECIPES = {
-    "default": Recipe(steps=600, optimiser="adam", rate=1e-2, decay=0),
+    "default": Recipe(steps=300, optimiser="adam", rate=5e-3, decay=0),
     "paper": Recipe(is_paper=True, steps=300, optimiser="adam"),
 }
 _ACTORS = {
-    "default": {"hidden": [64, 64], "rates": [0.3, 0.3], "learns_rates": True, "scaled": True},
+    "default": {
+        "hidden": [64, 64],
+        "rates": [0.2, 0.1],
+        "learns_rates": True,
+        "scaled": True,
+        "log_deviation": -0.7,
+        "foresight": 0.95,
+    },
     "paper": {"hidden": [100, 100], "rates": [0.1, 0.05], "learns_rates": False, "scaled": False},
 }
 _TASKS, _CURVATURE_STRIDE = 20, 11

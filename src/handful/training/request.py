@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from handful.errors import DataError
 from handful.feedback import listing
 from handful.inputs.columns import Columns
 from handful.training.distortion import USUAL, Distortion
 
-Choice = TypeVar("Choice")
 
 _LEASTS = {"ways": 2, "shots": 1, "steps": 1, "size": 8, "seed": 0}
 
@@ -41,7 +40,7 @@ class Recipe:
     held_out_share: float = 0.1
     mixed_precision: bool = True
 
-    def cautious(self) -> "Recipe":
+    def cautious(self) -> Recipe:
         """Without batch normalisation, the default's large steps would leave units dead."""
         return replace(self, optimiser="adam", rate=2e-3)
 
@@ -105,7 +104,7 @@ class Request:
                 raise DataError(f"--{flag} ({option}=) does not apply to {what}. Leave it out.")
 
 
-def choose(what: str, name: str, choices: Mapping[str, Choice]) -> Choice:
+def choose[Choice](what: str, name: str, choices: Mapping[str, Choice]) -> Choice:
     if name not in choices:
         raise DataError(f"There is no {what} named {name!r}. Choose from {listing(choices)}.")
     return choices[name]

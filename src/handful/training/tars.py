@@ -112,7 +112,7 @@ class Tars(Trainee):
         backbones.write_pretrained(self.network.model, self.source, encoder)
         return with_record(Card("text", self.facts), encoder, self.sets, self.earlier)
 
-    def train(self, mode: bool = True) -> "Tars":
+    def train(self, mode: bool = True) -> Tars:
         """Only the paper's recipe has dropout, which is slow on a CPU."""
         return super().train(mode and self.recipe.is_paper)
 

@@ -20,7 +20,7 @@ class Measure:
     """The score's standard error."""
 
     @classmethod
-    def of_accuracy(cls, loss: float, accuracy: float, items: int) -> "Measure":
+    def of_accuracy(cls, loss: float, accuracy: float, items: int) -> Measure:
         return cls(loss, accuracy, (accuracy * (1 - accuracy) / items) ** 0.5)
 
 

@@ -21,7 +21,7 @@ class Experience:
     credits: Tensor
     """Each choice's advantage, over the task's number of choices; 0 for padding."""
 
-    def thinned(self, stride: int) -> "Experience":
+    def thinned(self, stride: int) -> Experience:
         """Return a sample of the moments, which stands for all of them."""
         observations, choices, credits = (each[:, ::stride] for each in vars(self).values())
         return Experience(observations, choices, credits * stride)

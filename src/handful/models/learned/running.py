@@ -40,7 +40,7 @@ class Running:
     def score(self, queries: Array, support: Array, members: Array) -> Array:
         """The head as a rule. It takes one episode at a time, which bounds its memory."""
         if queries.ndim > 2:
-            return np.stack(list(map(self.score, queries, support, members)))
+            return np.stack(list(map(self.score, queries, support, members, strict=True)))
         head = self.assembly.head
         with self._predicting():
             parts = self._by_view(queries).split(_ROWS_AT_A_TIME, dim=1)
