@@ -5,11 +5,11 @@ import logging
 import os
 import platform
 
-from benchmarks import accuracy, data, memory, speed, trust, verification
+from benchmarks import accuracy, data, memory, speed, training_speed, trust, verification
 
 # The timed sections come first: the others turn on a cache of the networks' outputs.
 GROUPS = {
-    "speed": speed.SECTIONS,
+    "speed": speed.SECTIONS + training_speed.SECTIONS,
     "accuracy": accuracy.SECTIONS,
     "trust": trust.SECTIONS,
     "verification": verification.SECTIONS,

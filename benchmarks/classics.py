@@ -58,16 +58,9 @@ def between_alphabets(method, name, **settings):
     return " / ".join(figures)
 
 
-def the_runs(method, name, **settings):
-    encoder, right = (
-        trained(
-            name,
-            method,
-            training_data.unpacked("images_background") / "images_background",
-            **settings,
-        ),
-        [],
-    )
+def the_runs(name, **settings):
+    source = training_data.unpacked("images_background") / "images_background"
+    encoder, right = trained(name, "siamese", source, **settings), []
     for examples, trials in training_data.runs():
         results = handful.Classifier(examples, encoder=encoder).predict([f for f, _ in trials])
         right += [r.best == truth for r, (_, truth) in zip(results, trials, strict=True)]
@@ -100,11 +93,8 @@ def sines(name, **settings):
 def navigation(name, **settings):
     from handful.control.navigation import navigation
 
-    policy, random, returns = (
-        trained(name, "maml", navigation, **settings),
-        np.random.default_rng(1),
-        [],
-    )
+    policy = trained(name, "maml", navigation, **settings)
+    random, returns = np.random.default_rng(1), []
     for seed in range(100):
         task, adapted = navigation(random), policy
         for _ in range(4):
@@ -175,29 +165,32 @@ def metafgnet(name, seeds=(0, 1, 2), **settings):
 PAIRS, BETWEEN, WITHIN = "MNIST pairs", "Omniglot, 5-way / 20-way", "Omniglot runs"
 CURVES, RETURNS = "Sines: MSE after 1 / 10 steps", "2D navigation: return after 0 to 3 steps"
 BIRDS, TRANSFER = "Ten birds, 5 shots", "dbpedia14 to ag_news, 0 / 8 shots"
-PROTO, SIAMESE = "prototypical", "siamese"
+PAPER = {"recipe": "paper"}
+prototypical, matching, triplet, maml = (
+    partial(between_alphabets, method) for method in ("prototypical", "matching", "triplet", "maml")
+)
 # The measure, the published figure, what runs it and its settings.
 ROWS = {
     "siamese-contrastive": (PAIRS, "97.13", digit_pairs, {"recipe": "contrastive"}),
     "siamese-dense": (PAIRS, "", digit_pairs, {"recipe": "dense"}),
     "siamese": (PAIRS, "", digit_pairs, {"steps": 1200}),
-    "prototypical": (BETWEEN, "", partial(between_alphabets, PROTO), {"minutes": 4.8}),
-    "prototypical-paper": (BETWEEN, "98.8 / 96.0", partial(between_alphabets, PROTO), {"recipe": "paper", "steps": 1000}),
-    "matching": (BETWEEN, "98.1 / 93.8", partial(between_alphabets, "matching"), {"steps": 800}),
-    "triplet": (BETWEEN, "", partial(between_alphabets, "triplet"), {"steps": 1200}),
-    "maml": (BETWEEN, "", partial(between_alphabets, "maml"), {"steps": 800}),
-    "maml-paper": (BETWEEN, "98.7 / 95.8", partial(between_alphabets, "maml"), {"recipe": "paper", "steps": 1000}),
+    "prototypical": (BETWEEN, "", prototypical, {"minutes": 4.8}),
+    "prototypical-paper": (BETWEEN, "98.8 / 96.0", prototypical, PAPER | {"steps": 1000}),
+    "matching": (BETWEEN, "98.1 / 93.8", matching, {"steps": 800}),
+    "triplet": (BETWEEN, "", triplet, {"steps": 1200}),
+    "maml": (BETWEEN, "", maml, {"steps": 800}),
+    "maml-paper": (BETWEEN, "98.7 / 95.8", maml, PAPER | {"steps": 1000}),
     "runs-pixels": (WITHIN, "21.7", pixels, {}),
-    "runs-siamese-paper": (WITHIN, "92.0", partial(the_runs, SIAMESE), {"recipe": "paper", "minutes": 6}),
-    "runs-siamese": (WITHIN, "", partial(the_runs, SIAMESE), {"steps": 3000}),
+    "runs-siamese-paper": (WITHIN, "92.0", the_runs, PAPER | {"minutes": 6}),
+    "runs-siamese": (WITHIN, "", the_runs, {"steps": 3000}),
     "banking77": ("banking77, 5 shots", "", banking77, {}),
     "sines": (CURVES, "", sines, {}),
-    "sines-paper": (CURVES, "0.67 / 0.35", sines, {"recipe": "paper"}),
+    "sines-paper": (CURVES, "0.67 / 0.35", sines, PAPER),
     "navigation": (RETURNS, "", navigation, {}),
-    "navigation-paper": (RETURNS, "-40.4 / -11.7 / -3.3 / -3.2", navigation, {"recipe": "paper"}),
+    "navigation-paper": (RETURNS, "-40.4 / -11.7 / -3.3 / -3.2", navigation, PAPER),
     "metafgnet": (BIRDS, "", metafgnet, {"backbone": "small", "size": 32, "steps": 250}),
     "tars": (TRANSFER, "52.4 / 81.0", tars, {}),
-}  # fmt: skip
+}
 
 
 def run_row(name):

@@ -11,7 +11,9 @@ from functools import cache
 from benchmarks import data, tables
 from benchmarks.contenders import SAVED
 
-PEER_PACKAGES = ["setfit", "sentence-transformers", "pillow", "sentencepiece", "protobuf"]
+PEER_PACKAGES = (
+    "setfit sentence-transformers pillow sentencepiece protobuf higher matplotlib".split()
+)
 HEADER = (
     "Contender",
     "Accuracy (%)",
@@ -32,7 +34,9 @@ def peers_python():
     python = data.CACHE / "peers" / "bin" / "python"
     subprocess.run([sys.executable, "-m", "venv", python.parent.parent], check=True)
     same_torch = f"torch=={version('torch').partition('+')[0]}"
-    subprocess.run([python, "-m", "pip", "install", "-q", same_torch, *PEER_PACKAGES], check=True)
+    # easyfsl asks for torchvision, which is not used.
+    for packages in ([same_torch, *PEER_PACKAGES], ["--no-deps", "easyfsl"]):
+        subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
     return python
 
 

@@ -7,6 +7,7 @@ import shutil
 import signal
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import torch
@@ -31,6 +32,7 @@ def weights_in(folder):
 
 
 def press_ctrl_c_at(step, monkeypatch):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores Ctrl-C.
     note = loop._note_step
 
     def noting(standing, *rest):
@@ -166,7 +168,9 @@ def best_of(model):
     return [result.best for result in model.predict(ASKED)]
 
 
-def test_an_adapting_model_serves_threads_and_forks(tmp_path):
+def test_an_adapting_model_serves_threads_and_forks(tmp_path, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)  # With one, there is no pool for a fork to break.
     encoder = train("maml", GLYPHS, tmp_path, recipe="paper", size=12, steps=2)
     model = Classifier(GLYPHS, encoder=encoder)
     serial = model.predict(ASKED)

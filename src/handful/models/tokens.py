@@ -50,10 +50,10 @@ class Windows:
         edges = [len(ids) * part // count for part in range(count + 1)]
         return [first + ids[edges[part] : edges[part + 1]] + tail for part in range(count)]
 
-    def pad(self, windows: Sequence[list[int]]) -> tuple[Array, ...]:
+    def pad(self, windows: Sequence[list[int]], least: int = 0) -> tuple[Array, ...]:
         """Return the network's inputs: ids and a mask, or ids alone where the length is fixed."""
         lengths = np.array([len(window) for window in windows])
-        width = self.layout.window if self.layout.fixed_length else lengths.max()
+        width = self.layout.window if self.layout.fixed_length else lengths.max(initial=least)
         mask = np.arange(width) < lengths[:, None]
         ids = np.full(mask.shape, self.layout.pad, dtype=np.int64)
         ids[mask] = np.concatenate(windows)

@@ -173,11 +173,19 @@ def read_windows(network: nn.Module, windows: Windows, cut: Sequence[list[int]])
     """Return a network's outputs for windows of tokens, run in batches of like length."""
     device = next(network.parameters()).device
     tokens = BATCH_TOKENS if device.type == "cpu" else 2**14
-    order = list(batches([len(window) for window in cut], tokens))
-    padded = (windows.pad([cut[at] for at in batch]) for batch in order)
+    # torch keeps megabytes of kernels for every shape that it meets, so lengths are rounded up.
+    lengths = [min(_rounded(len(window)), windows.layout.window) for window in cut]
+    order = list(batches(lengths, tokens))
+    padded = (windows.pad([cut[at] for at in batch], lengths[batch[-1]]) for batch in order)
     results = [network(*(torch.from_numpy(each).to(device) for each in batch)) for batch in padded]
     restore = np.argsort(np.concatenate(order))
     return [torch.cat(parts)[restore] for parts in zip(*results, strict=True)]
+
+
+def _rounded(length: int) -> int:
+    """Return the next of 4, 8, ..., 32, 40, ..., 64, 80, ...: four to a doubling."""
+    step = max(2 ** length.bit_length() // 8, 4)
+    return -(-length // step) * step
 
 
 def write_pretrained(model: Any, source: Path, folder: Path) -> None:

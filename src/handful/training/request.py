@@ -10,7 +10,6 @@ from handful.feedback import listing
 from handful.inputs.columns import Columns
 from handful.training.distortion import USUAL, Distortion
 
-
 _LEASTS = {"ways": 2, "shots": 1, "steps": 1, "size": 8, "seed": 0}
 
 
