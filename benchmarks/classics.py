@@ -115,10 +115,9 @@ def banking77(name):
     return "{} (untrained {}; default preset {})".format(*map(percent, found))
 
 
-def tars(name):
+def tars(name, start):
     examples, test = data.episode("ag_news", 8, seed=0)
-    source, start = data.texts("dbpedia14", "train"), "distilbert/distilbert-base-uncased"
-    first = trained(name, "tars", source, backbone=start)
+    first = trained(name, "tars", data.texts("dbpedia14", "train"), backbone=start)
     encoders = first, trained(f"{name}-further", "tars", examples, backbone=first)
     models = (handful.Classifier(labels=data.classes(test), encoder=each) for each in encoders)
     return " / ".join(percent(accuracy_of(model, test)) for model in models)
@@ -189,7 +188,8 @@ ROWS = {
     "navigation": (RETURNS, "", navigation, {}),
     "navigation-paper": (RETURNS, "-40.4 / -11.7 / -3.3 / -3.2", navigation, PAPER),
     "metafgnet": (BIRDS, "", metafgnet, {"backbone": "small", "size": 32, "steps": 250}),
-    "tars": (TRANSFER, "52.4 / 81.0", tars, {}),
+    "tars": (TRANSFER, "52.4 / 81.0", tars, {"start": "minilm"}),
+    "tars-distilbert": (TRANSFER, "", tars, {"start": "distilbert/distilbert-base-uncased"}),
 }
 
 

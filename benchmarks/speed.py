@@ -12,7 +12,8 @@ from benchmarks import data, tables
 from benchmarks.contenders import SAVED
 
 PEER_PACKAGES = (
-    "setfit sentence-transformers pillow sentencepiece protobuf higher matplotlib".split()
+    ["setfit", "sentence-transformers", "pillow", "sentencepiece", "protobuf"]
+PEER_PACKAGES += ["higher", "matplotlib"]
 )
 HEADER = (
     "Contender",

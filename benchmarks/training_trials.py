@@ -29,12 +29,12 @@ def rate(step, seconds=5):
 
 def handful_steps(method, source):
     from handful.inputs.columns import Columns
-    from handful.training.hardware import prepared
+    from handful.training.hardware import keeping_freed_memory, prepared
     from handful.training.methods import METHODS
     from handful.training.optimisers import optimisers_for
     from handful.training.request import Request
 
-    with prepared(torch.device("cpu"), 0):
+    with prepared(torch.device("cpu"), 0), keeping_freed_memory():
         trainee = METHODS[method].prepare(Request(source, Columns(), "cpu", "paper")).train()
         optimisers, random = optimisers_for(trainee, trainee.recipe), np.random.default_rng(0)
         return rate(lambda: trainee.update(optimisers, random, 0))

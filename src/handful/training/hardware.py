@@ -43,14 +43,13 @@ def prepared(device: torch.device, seed: int) -> Iterator[None]:
         torch.random.fork_rng([device] if device.type == "cuda" else []),
         torch.backends.cudnn.flags(enabled=True, deterministic=True),
         torch.enable_grad(),
-        _keeping_freed_memory(),
     ):
         seed_torch(device, seed)
         yield
 
 
 @contextmanager
-def _keeping_freed_memory() -> Iterator[None]:
+def keeping_freed_memory() -> Iterator[None]:
     """glibc hands each large tensor back to the system, and a step then faults it in again."""
     if platform.libc_ver()[0] != "glibc":
         yield

@@ -63,6 +63,7 @@ def run(trainee: Trainee, checkpoint: Path, identity: str, seed: int, seconds: f
                 notice(f"Stopped at step {standing.step:,}. To carry on, add --resume.")
                 raise KeyboardInterrupt
     trainee.load_state_dict(standing.best, strict=False)
+    standing.best.clear()
     return standing
 
 

@@ -51,7 +51,7 @@ class WholeNetwork(Episodic):
         settings = {"width": setting.backbone.width, "starts": ways, "ways": ways}
         steps = {"rates": [0.4] if is_few else [0.1] * 5, "learns_rates": False}
         super().__init__(setting, {"name": "adapting", "whole": True, "settings": settings | steps})
-        self.backbone.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+        self.backbone.to(memory_format=torch.contiguous_format)
         self.backbone.facts["adapts"] = True
         self.tasks = 32 if is_few else 16
 

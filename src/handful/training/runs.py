@@ -24,7 +24,7 @@ from handful.tasks.learner import ColumnNames, columns_named
 from handful.training import loop
 from handful.training.checkpoints import Standing
 from handful.training.episodic import OwnMethod
-from handful.training.hardware import prepared
+from handful.training.hardware import keeping_freed_memory, prepared
 from handful.training.methods import METHODS, SPECIAL_OPTIONS, Method
 from handful.training.plots import plot_history
 from handful.training.request import Request, choose
@@ -110,7 +110,8 @@ def train(
             if not resume:
                 (folder / CHECKPOINT).unlink(missing_ok=True)
             try:
-                standing = loop.run(trainee, folder / CHECKPOINT, identity, seed, seconds)
+                with keeping_freed_memory():
+                    standing = loop.run(trainee, folder / CHECKPOINT, identity, seed, seconds)
             except TrainingError:
                 (folder / CHECKPOINT).unlink(missing_ok=True)
                 raise

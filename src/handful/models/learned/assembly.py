@@ -43,7 +43,7 @@ def build_network(facts: Mapping[str, Any], own: nn.Module | None = None) -> Sta
     for layer in layers.modules():
         if isinstance(layer, nn.Conv2d) and not facts.get("adapts"):
             # With this layout no activation is ever reordered. vmap cannot take it.
-            layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            layer.to(memory_format=torch.channels_last)
     return Standardised(layers, facts["shape"], facts.get("views", [0]))
 
 
