@@ -115,9 +115,9 @@ def banking77(name):
     return "{} (untrained {}; default preset {})".format(*map(percent, found))
 
 
-def tars(name, start):
+def tars(name, **settings):
     examples, test = data.episode("ag_news", 8, seed=0)
-    first = trained(name, "tars", data.texts("dbpedia14", "train"), backbone=start)
+    first = trained(name, "tars", data.texts("dbpedia14", "train"), **settings)
     encoders = first, trained(f"{name}-further", "tars", examples, backbone=first)
     models = (handful.Classifier(labels=data.classes(test), encoder=each) for each in encoders)
     return " / ".join(percent(accuracy_of(model, test)) for model in models)
@@ -188,8 +188,8 @@ ROWS = {
     "navigation": (RETURNS, "", navigation, {}),
     "navigation-paper": (RETURNS, "-40.4 / -11.7 / -3.3 / -3.2", navigation, PAPER),
     "metafgnet": (BIRDS, "", metafgnet, {"backbone": "small", "size": 32, "steps": 250}),
-    "tars": (TRANSFER, "52.4 / 81.0", tars, {"start": "minilm"}),
-    "tars-distilbert": (TRANSFER, "", tars, {"start": "distilbert/distilbert-base-uncased"}),
+    "tars": (TRANSFER, "52.4 / 81.0", tars, {"backbone": "mpnet", "steps": 100}),
+    "tars-minilm": (TRANSFER, "", tars, {"backbone": "minilm", "steps": 100}),
 }
 
 

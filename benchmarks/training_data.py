@@ -82,3 +82,12 @@ def sine_table(tasks, rows, seed):
     table = np.column_stack(list(columns.values()))
     np.savetxt(file, table, "%.7g", ",", header=",".join(columns), comments="")
     return file
+
+
+def first_digits(count):
+    """Return an idx file of MNIST's first training pictures."""
+    for name, header, each in (("labels-idx1", 8, 1), ("images-idx3", 16, 784)):
+        whole = gzip.decompress((MNIST / f"train-{name}-ubyte.gz").read_bytes())
+        file = data.CACHE / f"first-{count}-{name}-ubyte"
+        file.write_bytes(whole[:4] + count.to_bytes(4) + whole[8 : header + count * each])
+    return file

@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import sys
 
-from benchmarks import data, tables
+from benchmarks import data, tables, training_data
 from benchmarks.speed import peers_python
 
 WITHOUT_BF16 = {"HANDFUL_PRECISION": "f32", "ONEDNN_MAX_CPU_ISA": "AVX2"}
@@ -38,4 +38,19 @@ def _rate(python, trial, settings):
     return float(done.stdout.splitlines()[-1])
 
 
-SECTIONS = [training]
+def training_memory():
+    tables.start(
+        "Memory of `handful train siamese`", "MNIST pictures", "Their size (MB)", "Peak (MB)"
+    )
+    for count in (2000, 42_000):
+        file = training_data.first_digits(count)
+        options = ["-o", data.CACHE / "runs" / "memory", "--steps", "20", "--force"]
+        command = [sys.executable, "-m", "handful", "train", "siamese", file, *options]
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise RuntimeError(f"{command} failed")
+        tables.row(f"{count:,}", file.stat().st_size / 2**20, usage.ru_maxrss // 2**10)
+
+
+SECTIONS = [training, training_memory]

@@ -30,8 +30,8 @@ from handful.training.results import with_record
 from handful.training.setting import digest_of, read_classes
 from handful.training.trainee import Measure, Trainee
 
-_DEFAULT = Recipe(batch=8, epochs=10, optimiser="adam", rate=5e-5, decay=0.01)
-RECIPES = {"default": _DEFAULT, "paper": replace(_DEFAULT, is_paper=True, epochs=20)}
+_DEFAULT = Recipe(batch=8, epochs=20, optimiser="adam", rate=5e-5, decay=0.01)
+RECIPES = {"default": _DEFAULT, "paper": replace(_DEFAULT, is_paper=True)}
 NEGATIVES = 2
 _FEWEST_STEPS, _MOST_STEPS, _VALIDATION_TEXTS = 10, 400, 48
 _MOST_TOKENS = 96
