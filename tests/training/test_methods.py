@@ -217,3 +217,11 @@ def test_maml_adapts_any_module_and_no_query_sways_another(tmp_path):
     model = Classifier({name: NEW[name][:2] for name in list(NEW)[:7]}, encoder=encoder)
     crowd = [NEW["g100"][5], *NEW["g101"]]
     same_answers([model.predict(crowd[0])], model.predict(crowd)[:1])
+
+
+def test_classes_that_training_has_drawn_together_are_not_taken_for_copies(tmp_path):
+    own = glyphs(range(4), 8)
+    encoder = train("prototypical", own, tmp_path, **QUICK)
+    judge = Classifier(own, encoder=encoder).fitted.panel("picture").judge
+    assert judge.witness.sizes.tolist() == [8] * 4
+    assert len(judge.held_out.rows) == 4

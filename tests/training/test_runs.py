@@ -8,6 +8,7 @@ import signal
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -108,10 +109,13 @@ def test_the_best_checkpoint_is_kept_or_the_latest_within_noise_of_it(error, kep
 
 
 def test_a_time_budget_ends_the_run_and_checkpoints_come_unasked(tmp_path, monkeypatch):
-    ticks = iter(range(10**6))
-    monkeypatch.setattr(loop, "time", type("Clock", (), {"monotonic": lambda: next(ticks)}))
-    standing = loop.run(Scripted([0.5] * 20, steps=10**6), tmp_path / "checkpoint", "", 0, 60)
-    assert (standing.step, standing.best_step) == (60, 60)
+    trainee, clock = Scripted([0.5] * 20, steps=10**6), SimpleNamespace(steps=0)
+    trainee.weight.register_hook(lambda _: setattr(clock, "steps", clock.steps + 1))
+    # A step takes a second, and validating takes five.
+    clock.monotonic = lambda: clock.steps + 5 * len(trainee.seen)
+    monkeypatch.setattr(loop, "time", clock)
+    standing = loop.run(trainee, tmp_path / "checkpoint", "", 0, 100)
+    assert (standing.step, standing.best_step, len(trainee.seen)) == (90, 90, 3)
     assert (tmp_path / "checkpoint").is_file()  # What a kill would leave.
 
 

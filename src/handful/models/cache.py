@@ -15,6 +15,7 @@ from handful.errors import DataError, ModelError
 from handful.feedback import notice
 from handful.files import cache_folder, digest, locked
 from handful.models import hub
+from handful.models.card import find_trained
 from handful.models.catalogue import Job, Pretrained
 
 PREPROCESSING = 1
@@ -56,7 +57,8 @@ def compiled(network: Pretrained, job: Job) -> Compiled:
 def _compile(network: Pretrained, job: Job, folder: Path) -> None:
     source = hub.download(network)
     part = "the text half of " if job == "names" else ""
-    notice(f"Compiling {part}{network.repo}, once.")
+    name = "the trained encoder" if find_trained(source) else network.repo
+    notice(f"Compiling {part}{name}, once.")
     partial = folder.with_name(f"{folder.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)

@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 
     from handful.models.learned.running import Running
 
+COPY_DISTANCE = 1e-3
+"""Training draws a class's items as near together as copies are elsewhere."""
+
 
 class TrainedEncoder:
     """What `train` returns. Give it, or its folder, as any model's `encoder`.
@@ -104,6 +107,7 @@ class TrainedEncoder:
 
         Those from held-out items would flatter a class that the encoder has never seen.
         """
+        usual = replace(usual, copy_distance=COPY_DISTANCE)
         if self.card.held_out == "items" and not self.has_learned(classes).all():
             return usual
         fitted = usual.fitted or bool(self.card.tables)

@@ -18,6 +18,7 @@ from handful.core.weights import answers, pooled_weights, yes_or_no
 from handful.models.catalogue import PRESETS, Reader
 from handful.models.constants import constants_for
 from handful.models.learned.running import Running
+from handful.models.trained import COPY_DISTANCE
 from handful.training.backbones import Scratch
 from handful.training.setting import Setting
 
@@ -63,7 +64,7 @@ def fit_tables(setting: Setting, running: Running) -> dict[str, list[list[float]
         trained_on=np.arange(len(rows)) >= sum(map(len, held)),
     )
     reader: Reader = "english" if isinstance(setting.material.items[0], str) else "picture"
-    usual = constants_for(PRESETS["default"][reader], reader)
+    usual = replace(constants_for(PRESETS["default"][reader], reader), copy_distance=COPY_DISTANCE)
     names = ("blend", "confidence", "cut", "cut for one class", "spread")
     tables = {name: np.array(usual.tables[name]) for name in names}
     random = np.random.default_rng(setting.seed)

@@ -23,6 +23,8 @@ from handful.training.trainee import Trainee
 
 _MOST_CHECKS, _STEPS_TO_A_CHECK = 20, 8
 _BLOWN_UP = 1000
+_CHECKING_SHARE = 0.1
+"""The most of a time budget to spend on validating."""
 
 
 def run(trainee: Trainee, checkpoint: Path, identity: str, seed: int, seconds: float) -> Standing:
@@ -39,7 +41,7 @@ def run(trainee: Trainee, checkpoint: Path, identity: str, seed: int, seconds: f
     checks = int(np.clip(trainee.steps // _STEPS_TO_A_CHECK, 2, _MOST_CHECKS))
     # A larger checkpoint is written more rarely.
     interval = 5 + sum(weight.numel() for weight in changing(trainee).values()) / 1e6
-    start, saved = time.monotonic() - standing.seconds, standing.seconds
+    start, saved, checking = time.monotonic() - standing.seconds, standing.seconds, 0.0
 
     def share_done(steps: float) -> float:
         return min(max(steps / trainee.steps, standing.seconds / seconds), 1)
@@ -53,8 +55,11 @@ def run(trainee: Trainee, checkpoint: Path, identity: str, seed: int, seconds: f
             seed_torch(device, int(random.integers(2**62)))
             _note_step(standing, *trainee.train().update(optimisers, random, done))
             standing.seconds = time.monotonic() - start
-            if int((now := share_done(standing.step)) * checks) > int(done * checks):
+            now = share_done(standing.step)
+            can_afford = math.isinf(seconds) or checking <= _CHECKING_SHARE * standing.seconds
+            if int(now * checks) > int(done * checks) and (can_afford or now == 1):
                 _check(trainee, standing, now)
+                checking += time.monotonic() - start - standing.seconds
             advance(int(now * trainee.steps) - int(done * trainee.steps))
             if interrupted.is_set() or standing.seconds > saved + interval:
                 checkpoints.save(checkpoint, standing, trainee, optimisers)
