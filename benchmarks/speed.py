@@ -11,10 +11,8 @@ from functools import cache
 from benchmarks import data, tables
 from benchmarks.contenders import SAVED
 
-PEER_PACKAGES = (
-    ["setfit", "sentence-transformers", "pillow", "sentencepiece", "protobuf"]
+PEER_PACKAGES = ["setfit", "sentence-transformers", "pillow", "sentencepiece", "protobuf"]
 PEER_PACKAGES += ["higher", "matplotlib"]
-)
 HEADER = (
     "Contender",
     "Accuracy (%)",

@@ -15,7 +15,6 @@ from handful.training.episodic import Episodic
 from handful.training.request import PAPER, Recipe, Request
 from handful.training.setting import prepare
 
-# In these, `ways` is the number of anchors in a batch. Each gives one like and one unlike pair.
 _PAIRS = replace(PAPER, queries=1, orientations=1, schedule="constant")
 _KOCH = replace(
     _PAIRS,
@@ -41,8 +40,9 @@ RECIPES = {
     "convolutional": _KOCH,
     "paper": _KOCH,
 }
-_ANCHORS = {"dense": 10}
-_USUAL_ANCHORS = 64
+# In a batch. Each gives one like and one unlike pair.
+_ANCHORS = {"dense": 10, "contrastive": 64}
+_USUAL_ANCHORS = 16
 MARGIN = 1.0
 _EMPHASIS = 0.5
 
@@ -77,7 +77,7 @@ class Siamese(Episodic):
         )
         if is_paper:
             anchors = _ANCHORS.get(request.recipe, _USUAL_ANCHORS)
-            self._anchors = anchors // 4 if setting.is_adapting else anchors
+            self._anchors = min(anchors, _USUAL_ANCHORS) if setting.is_adapting else anchors
             self.steps = setting.steps(self._anchors)
 
     def loss(self, random: np.random.Generator, done: float) -> tuple[Tensor, Tensor]:
