@@ -158,7 +158,7 @@ def handful_adapting():
 
 
 def peer_adapting():
-    """SetFit takes half an hour, so a few of its steps are timed and the rest are inferred."""
+    """SetFit takes about an hour, so a few of its steps are timed and the rest are inferred."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
