@@ -8,6 +8,7 @@ from handful.errors import DataError, HandfulError, ModelError, TrainingError
 if TYPE_CHECKING:
     from handful.control.policy import Policy as Policy
     from handful.evaluation.check import check
+    from handful.evaluation.entities import TagReport
     from handful.evaluation.episodes import Score, evaluate
     from handful.evaluation.report import Report
     from handful.models.encoders import Encoder
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
     from handful.tasks.classifier import Classifier
     from handful.tasks.loading import load
     from handful.tasks.regressor import Regressor
-    from handful.tasks.results import Comparison, Estimate, Neighbour, Prediction
+    from handful.tasks.results import Comparison, Entity, Estimate, Neighbour, Prediction, Tagged
+    from handful.tasks.tagger import Tagger
     from handful.tasks.verifier import Verifier
     from handful.training.runs import train
 
@@ -25,6 +27,7 @@ __all__ = [
     "Comparison",
     "DataError",
     "Encoder",
+    "Entity",
     "Estimate",
     "HandfulError",
     "ModelError",
@@ -33,6 +36,9 @@ __all__ = [
     "Regressor",
     "Report",
     "Score",
+    "TagReport",
+    "Tagged",
+    "Tagger",
     "TrainedEncoder",
     "TrainingError",
     "Verifier",
@@ -47,6 +53,7 @@ _HOMES = {
     "Classifier": "tasks.classifier",
     "Comparison": "tasks.results",
     "Encoder": "models.encoders",
+    "Entity": "tasks.results",
     "Estimate": "tasks.results",
     "Neighbour": "tasks.results",
     "Policy": "control.policy",  # Not in __all__: it needs the rl extra.
@@ -54,6 +61,9 @@ _HOMES = {
     "Regressor": "tasks.regressor",
     "Report": "evaluation.report",
     "Score": "evaluation.episodes",
+    "TagReport": "evaluation.entities",
+    "Tagged": "tasks.results",
+    "Tagger": "tasks.tagger",
     "TrainedEncoder": "models.trained",
     "Verifier": "tasks.verifier",
     "check": "evaluation.check",

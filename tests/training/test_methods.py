@@ -5,8 +5,10 @@ import json
 import runpy
 from dataclasses import replace
 from itertools import compress
+from unittest.mock import patch
 
 import numpy as np
+import pandas
 import pytest
 from torch import nn
 
@@ -14,15 +16,17 @@ from handful import (
     Classifier,
     DataError,
     ModelError,
+    Tagger,
     TrainedEncoder,
     Verifier,
+    check,
     evaluate,
     load,
     train,
 )
 from handful.core.roc import roc_of
 from handful.inputs.examples import fingerprint_of
-from handful.training import tars
+from handful.training import tars, tars_tagger
 
 from made_up import PET_QUERIES, PETS, ROOT, glyphs, same_answers, swatch, write_classes
 
@@ -225,3 +229,28 @@ def test_classes_that_training_has_drawn_together_are_not_taken_for_copies(tmp_p
     judge = Classifier(own, encoder=encoder).fitted.panel("picture").judge
     assert judge.witness.sizes.tolist() == [8] * 4
     assert len(judge.held_out.rows) == 4
+
+
+def test_the_tars_tagger_marks_the_type_that_it_is_asked_for(tiny_text, tmp_path):
+    words = sorted({word for texts in PETS.values() for text in texts for word in text.split()})
+    plain, first, second = np.array_split([word for word in words if word.isalpha()], 3)
+    random = np.random.default_rng(0)
+
+    def sentence():
+        parts = [f"[{random.choice(first)}](A)", f"[{random.choice(second)}](B)"]
+        return " ".join(random.permutation([*parts, *random.choice(plain, 3)]))
+
+    names = pandas.DataFrame({"type": ["A", "B"], "name": [plain[0], plain[1]]})
+    with patch.dict(
+        tars_tagger.RECIPES, default=replace(tars_tagger.RECIPES["default"], rate=5e-3)
+    ):
+        examples = [sentence() for _ in range(200)]
+        encoder = train(
+            "tars-tagger", examples, tmp_path, backbone=tiny_text, labels=names, steps=400
+        )
+    Tagger(labels=names, encoder=tmp_path).save(tmp_path / "a.handful")
+    assert check(load(tmp_path / "a.handful"), [sentence() for _ in range(20)]).micro_f1 > 0.9
+    with pytest.raises(DataError, match="only by training"):
+        Tagger(examples, encoder=encoder)
+    with pytest.raises(DataError, match="trained on marked sentences"):
+        Classifier(PETS, encoder=encoder)

@@ -30,6 +30,7 @@ for command in (
     teaching.check,
     asking.suggest,
     teaching.distil,
+    asking.tag,
     asking.estimate,
     verifying.verify,
     training.train,

@@ -1,10 +1,10 @@
-"""Commands that answer for inputs: classify, estimate and suggest."""
+"""Commands that answer for inputs: classify, tag, estimate and suggest."""
 
 import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -51,8 +51,7 @@ def classify(
     teaching = given(
         examples=examples, labels=named(labels), label_column=label_column, group=group
     )
-    if bool(model) == (examples is not None or labels is not None):
-        raise DataError("Give --labels, --examples or both; or else --model alone.")
+    _check_teaching(model, examples, labels)
     if model:
         classifier = load_for("classify", model, **settings)
         if multi_label and not classifier.info()["multi_label"]:
@@ -62,6 +61,49 @@ def classify(
             multi_label=multi_label, text_column=text_column, **teaching, **settings
         )
     writer.write(classifier, Inputs(classifier, paths, text, text_column))
+
+
+def tag(
+    paths: options.Paths = None,
+    text: options.Texts = None,
+    labels: options.Labels = None,
+    examples: Annotated[
+        list[Path] | None,
+        typer.Option(help="CoNLL, JSON Lines, [marked](Type) sentences, or a table of names."),
+    ] = None,
+    model: options.Model = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Write to .csv, .xlsx, .jsonl, .conll or .html."),
+    ] = None,
+    format: Annotated[
+        Literal["table", "jsonl", "csv", "bioes", "html"] | None,
+        typer.Option(help="By default coloured text on a terminal, and CSV elsewhere."),
+    ] = None,
+    resume: options.Resume = False,
+    threshold: Annotated[
+        float | None, typer.Option(help="The confidence from which to give an entity: 0.25.")
+    ] = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    group: options.Group = None,
+    encoder: Annotated[str | None, typer.Option(help="A folder from `train tars-tagger`.")] = None,
+    device: options.Device = "auto",
+    seed: options.Seed = 0,
+) -> None:
+    """Find entities of any type in texts."""
+    from handful.cli.writing import Writer
+
+    writer = Writer(output, format, resume, for_entities=True)
+    _check_paths(paths, text, output, [*(examples or []), *(labels or []), model])
+    _check_teaching(model, examples, labels)
+    settings = given(encoder=encoder, device=device, threshold=threshold)
+    if model:
+        tagger = load_for("tag", model, **settings)
+    else:
+        columns = given(text_column=text_column, label_column=label_column, group=group)
+        tagger = handful.Tagger(examples, named(labels, "tag"), **columns, **settings)
+    writer.write(tagger, Inputs(tagger, paths, text, text_column))
 
 
 def estimate(
@@ -145,6 +187,11 @@ class Inputs:
 
         yield from self._read(self._sources)
         yield from (Input(clean(text)) for text in self._texts)
+
+
+def _check_teaching(model: Path | None, examples: object, labels: object) -> None:
+    if bool(model) == (examples is not None or labels is not None):
+        raise DataError("Give --labels, --examples or both; or else --model alone.")
 
 
 def _check_paths(

@@ -83,11 +83,15 @@ def given(**settings: Any) -> dict[str, Any]:
     }
 
 
-def named(sources: list[str] | None) -> list[Any] | None:
-    """Return the labels from every --labels."""
+def named(sources: list[str] | None, task: str = "classify") -> list[Any] | None:
+    """Return the labels from every --labels. A tagger reads its own tables."""
     from handful.inputs.labels import read_labels
+    from handful.inputs.marks import is_table
 
-    return sources and [label for source in sources for label in read_labels(source)]
+    def read(source: str) -> list[Any]:
+        return [Path(source)] if task == "tag" and is_table(source) else read_labels(source)
+
+    return sources and [label for source in sources for label in read(source)]
 
 
 def check_output(output: Path | None, inputs: Iterable[Path | str | None]) -> None:

@@ -13,6 +13,7 @@ from handful.inputs.examples import Example
 from handful.tasks.results import Estimate, Prediction
 
 if TYPE_CHECKING:
+    from handful.evaluation.entities import TagReport
     from handful.evaluation.episodes import Score
     from handful.evaluation.report import Report
 
@@ -60,6 +61,7 @@ def print_info(facts: Mapping[str, Any]) -> None:
     _print_table("", ["setting", "value"], rows)
     _print_table("", ["network", "revision"], facts["revisions"].items())
     _print_table("", ["class", "examples"], facts.get("classes", {}).items())
+    _print_table("", ["type", "entities"], facts.get("types", {}).items())
 
 
 def _setting(value: Any) -> str:
@@ -118,6 +120,20 @@ def print_report(report: Report) -> None:
     for title, header, rows in sections:
         more = f" ({_MOST_ROWS} of {len(rows)})" if len(rows) > _MOST_ROWS else ""
         _print_table(title + more, header, rows[:_MOST_ROWS])
+
+
+def print_tag_report(report: TagReport) -> None:
+    for line in (report.summary, *report.notes):
+        Console().print(Text(printable(line), "bold" if line is report.summary else ""))
+    rows = (
+        [
+            s.label,
+            s.entities,
+            *("" if x is None else f"{x:.0%}" for x in (s.precision, s.recall, s.f1)),
+        ]
+        for s in report.types
+    )
+    _print_table("By type", ["type", "entities", "precision", "recall", "F1"], rows)
 
 
 def _print_table(

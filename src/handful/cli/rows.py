@@ -1,12 +1,14 @@
 """An answer as a table's row, beside the cells that its input came with."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
 from handful.cells import NOT_FOR_A_CELL, as_text
 from handful.errors import DataError
 from handful.inputs.queries import Input
-from handful.tasks.results import Estimate, Prediction
+from handful.tasks.results import ENTITY_FIELDS, Estimate, Prediction, Tagged
+
+_LONGEST_REPEATED = 1000
 
 
 class Layout:
@@ -18,6 +20,8 @@ class Layout:
         if model.task == "classify":
             label = "labels" if model.info()["multi_label"] else "label"
             self._added[:3] = [label, "best", "confidence", "familiarity"]
+        if model.task == "tag":
+            self._added[:3] = ENTITY_FIELDS
 
     def include(self, source: Input) -> None:
         self._own.update(source.row)
@@ -32,10 +36,22 @@ class Layout:
 
         return own + list(map(free, self._added))
 
-    def row(self, source: Input, result: Prediction | Estimate) -> list[Any]:
+    def rows(self, source: Input, result: Prediction | Estimate | Tagged) -> Iterator[list[Any]]:
+        """Yield one row, or one for each entity."""
         status = "unknown" if isinstance(result, Prediction) and result.unknown else "known"
-        cells = result.to_dict() | {"status": "error" if result.error else status}
-        return [*map(source.row.get, self._own), *(_brief(cells.get(n)) for n in self._added)]
+        cells: dict[str, Any] = result.to_dict() | {"status": "error" if result.error else status}
+        own, cells["input"] = (
+            list(map(source.row.get, self._own)),
+            cells.get("file", cells["input"]),
+        )
+        for entity in cells.get("entities") or [{}]:
+            yield [*own, *(_brief((cells | entity).get(name)) for name in self._added)]
+            # A document on each of its entities' rows would grow with the square of its length.
+            *own, cells["input"] = map(_if_short, [*own, cells["input"]])
+
+
+def _if_short(cell: Any) -> Any:
+    return None if isinstance(cell, str) and len(cell) > _LONGEST_REPEATED else cell
 
 
 def _brief(value: Any) -> Any:

@@ -17,7 +17,7 @@ from handful.cli.verifying import print_roc
 from handful.errors import DataError
 from handful.feedback import counted, notice
 
-_MODELS = {"classify": "Classifier", "verify": "Verifier", "estimate": "Regressor"}
+_MODELS = {"classify": "Classifier", "verify": "Verifier", "tag": "Tagger", "estimate": "Regressor"}
 
 Examples = Annotated[
     Path | None,
@@ -30,7 +30,7 @@ def learn(
     examples: Examples = None,
     labels: options.Labels = None,
     task: Annotated[
-        Literal["classify", "verify", "estimate"], Option(help="What to learn.")
+        Literal["classify", "verify", "tag", "estimate"], Option(help="What to learn.")
     ] = "classify",
     unknown_rate: options.UnknownRate = None,
     false_accept_rate: options.FalseAcceptRate = None,
@@ -50,8 +50,9 @@ def learn(
     """Learn from examples, names or both, and save the model."""
     check_output(output, [examples, *(labels or [])])
     settings = given(text_column=text_column, label_column=label_column, group=group)
-    settings |= given(preset=preset, encoder=encoder, device=device)
-    choices = given(labels=named(labels), rule=rule, multi_label=multi_label, other=other)
+    settings |= given(encoder=encoder, device=device)
+    choices = given(labels=named(labels, task), rule=rule, multi_label=multi_label, other=other)
+    choices |= given(preset=preset)
     choices |= given(
         unknown_rate=unknown_rate, false_accept_rate=false_accept_rate, threshold=threshold
     )
@@ -89,7 +90,7 @@ def add(
             found = Inputs(model, [examples] if examples else [], text, text_column)
             source = {label: [each.item for each in found]}
         columns = given(text_column=text_column, label_column=label_column, group=group)
-        model.add(source, **columns, **given(labels=named(labels)))
+        model.add(source, **columns, **given(labels=named(labels, model.task)))
 
 
 def remove(
@@ -139,15 +140,17 @@ def check(
     seed: options.Seed = 0,
 ) -> None:
     """Say how accurate a model is, and what to mend."""
-    from handful.cli.reports import print_report
+    from handful.cli.reports import print_report, print_tag_report
 
     check_output(html, [file, on])
     if html and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
         raise DataError(f"{html}: this file exists, and is not a page. End the name with .html.")
     model = handful.load(file, device=device)
+    if html and model.task in ("verify", "tag"):
+        raise DataError(
+            f"Only a classifier's report has a page. See `handful {model.task} --help`."
+        )
     if model.task == "verify":
-        if html:
-            raise DataError("A verifier's report has no page. Use `handful verify --plot`.")
         roc = model.roc(on, text_column=text_column, label_column=label_column)
         print_roc(roc, model.threshold, format)
         return
@@ -155,7 +158,7 @@ def check(
     if format == "jsonl":
         print(json.dumps(report.to_dict()))
     else:
-        print_report(report)
+        (print_tag_report if model.task == "tag" else print_report)(report)
     if html:
         report.save_html(html)
 
@@ -199,5 +202,6 @@ def _save_new(model: Any, output: Path, force: bool) -> None:
 
 def _save(model: Any, file: Path) -> None:
     model.save(file)
-    classes = f"{counted(len(model.labels), 'class')} and " if model.task == "classify" else ""
+    noun = {"classify": "class", "tag": "type"}.get(model.task)
+    classes = f"{counted(len(model.labels), noun)} and " if noun else ""
     notice(f"Saved {file}, with {classes}{counted(len(model.examples), 'example')}.")

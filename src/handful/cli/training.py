@@ -13,7 +13,10 @@ from handful.cli.printable import printable
 
 def train(
     method: Annotated[
-        str, Argument(help="siamese, triplet, matching, prototypical, maml, metafgnet or tars.")
+        str,
+        Argument(
+            help="siamese, triplet, matching, prototypical, maml, metafgnet, tars or tars-tagger."
+        ),
     ],
     data: Annotated[list[Path], Argument(help="Labelled items, in any form that `learn` takes.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
@@ -42,6 +45,9 @@ def train(
     auxiliary: Annotated[
         list[Path] | None, Option(help="metafgnet: other labelled items. Repeatable.")
     ] = None,
+    labels: Annotated[
+        list[Path] | None, Option(help="tars-tagger: a table of type and name. Repeatable.")
+    ] = None,
     resume: options.Resume = False,
     force: Annotated[bool, Option("--force", help="Replace an earlier run in the folder.")] = False,
     seed: Annotated[int, Option(help="The same seed repeats a run.")] = 0,
@@ -56,7 +62,7 @@ def train(
     choices |= options.given(minutes=minutes, steps=steps, hold_out=hold_out, mining=mining)
     choices |= options.given(first_order=first_order, task_column=task_column, auxiliary=auxiliary)
     choices |= options.given(text_column=text_column, label_column=label_column, group=group)
-    choices |= options.given(resume=resume, force=force, seed=seed, device=device)
+    choices |= options.given(resume=resume, force=force, seed=seed, device=device, labels=labels)
     card = handful.train(method, data if len(data) > 1 else data[0], output, **choices).card
     if format == "jsonl":
         print(

@@ -1,4 +1,4 @@
-"""Results as a terminal table, JSON Lines, CSV or a spreadsheet."""
+"""Results as a terminal table, JSON Lines, CSV, a spreadsheet or tagged text."""
 
 import codecs
 import csv
@@ -15,22 +15,30 @@ from typing import Any
 import typer
 
 from handful.cells import as_text
+from handful.cli import tagged
 from handful.cli.journal import Journal, Tally, journal_for
 from handful.cli.rows import Layout, write_sheet
 from handful.errors import DataError
 from handful.feedback import counted, notice
 from handful.files import replacing
 from handful.inputs.queries import Input
-from handful.tasks.results import Estimate, Prediction
 
-Answers = Iterator[tuple[Input, Prediction | Estimate]]
+Answers = Iterator[tuple[Input, Any]]
 
 _BY_SUFFIX = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_FOR_ENTITIES = {".conll": "bioes", ".bioes": "bioes", ".html": "html", ".htm": "html"}
 
 
 class Writer:
-    def __init__(self, output: Path | None, format: str | None, resume: bool = False) -> None:
-        by_suffix = _BY_SUFFIX.get(output.suffix.lower()) if output else None
+    def __init__(
+        self,
+        output: Path | None,
+        format: str | None,
+        resume: bool = False,
+        for_entities: bool = False,
+    ) -> None:
+        suffixes = _BY_SUFFIX | _FOR_ENTITIES if for_entities else _BY_SUFFIX
+        by_suffix = suffixes.get(output.suffix.lower()) if output else None
         if output and not (by_suffix or format):
             raise DataError(
                 f"{output}: end its name with .csv, .tsv, .xlsx or .jsonl, or give --format."
@@ -42,7 +50,7 @@ class Writer:
         self._output, self._resume = output, resume
         self._format = by_suffix or format or ("table" if sys.stdout.isatty() else "csv")
         is_file = output is not None and (output.is_file() or not output.exists())
-        self._is_resumable = is_file and self._format in ("csv", "tsv", "jsonl")
+        self._is_resumable = is_file and self._format in ("csv", "tsv", "jsonl", "bioes")
         if resume and not self._is_resumable:
             raise DataError("--resume needs -o with a .csv, .tsv or .jsonl file.")
 
@@ -64,9 +72,10 @@ class Writer:
             answers = model.answers(islice(inputs, tally.rows, None), total=total - tally.rows)
             if to_label and self._format != "table":
                 answers = ((s, replace(r, label=None, labels=None)) for s, r in answers)
-            self._write(journal, layout, _tallied(answers, journal, total))
+            self._write(journal, layout, model, _tallied(answers, journal, total))
         if self._output:
-            notice(f"Wrote {counted(total, 'row')} to {self._output}.")
+            noun = "text" if model.task == "tag" else "row"
+            notice(f"Wrote {counted(total, noun)} to {self._output}.")
         if tally.errors:
             notice(
                 f"{tally.errors:,} of {total:,} inputs could not be read. "
@@ -85,21 +94,30 @@ class Writer:
             with replacing(self._output) as file:
                 yield Journal(file, Tally())
 
-    def _write(self, journal: Journal, layout: Layout, answers: Answers) -> None:
+    def _write(self, journal: Journal, layout: Layout, model: Any, answers: Answers) -> None:
         header = [] if journal.tally.rows else [layout.header()]
         # Ask for the first answer before writing anything, so that a mistake prints no header.
         answers = chain(list(islice(answers, 1)), answers)
-        rows = chain(header, (layout.row(*answer) for answer in answers))
+        rows = chain(header, (row for answer in answers for row in layout.rows(*answer)))
+        results = (result for _, result in answers)
         text: Any = codecs.getwriter("utf-8")(journal.file, "backslashreplace")
         if self._format == "xlsx":
             write_sheet(journal.file, rows)
         elif self._format == "jsonl":
-            for _, result in answers:
+            for result in results:
                 text.write(json.dumps(result.to_dict(), ensure_ascii=False) + "\n")
+        elif self._format == "bioes":
+            for result in results:
+                text.write("".join(tagged.bioes_lines(result)))
+        elif self._format == "html":
+            for part in tagged.page_parts(results, model.labels):
+                text.write(str(part))
+        elif self._format == "table" and model.task == "tag":
+            tagged.print_tagged(results, model.labels, text if self._output else None)
         elif self._format == "table":
             from handful.cli.reports import print_results
 
-            print_results([result for _, result in answers], text if self._output else None)
+            print_results(list(results), text if self._output else None)
         else:
             writer = csv.writer(text, "excel-tab" if self._format == "tsv" else "excel")
             writer.writerows(map(as_text, row) for row in rows)

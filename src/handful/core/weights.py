@@ -32,8 +32,10 @@ def fit_weights(features: Array, truth: Array, guess: Array, spread: Array) -> A
     return guess + spread @ minimize(loss_and_slope, start, jac=True, method="L-BFGS-B").x
 
 
-def pooled_weights(problems: Sequence[tuple[Array, Array]], guess: Sequence[float]) -> Array:
-    """Fit one set of weights to (features, truth) problems of any sizes, each counting alike."""
+def pooled_weights(
+    problems: Sequence[tuple[Array, Array]], guess: Sequence[float], worth: float = 30
+) -> Array:
+    """Fit one set of weights to (features, truth) problems of any sizes, each worth as much."""
     if not problems:
         return np.array(guess, float)
     width = max(features.shape[1] for features, _ in problems)
@@ -42,7 +44,7 @@ def pooled_weights(problems: Sequence[tuple[Array, Array]], guess: Sequence[floa
         padding = ((0, 0), (0, width - features.shape[1]))
         absent = np.pad(np.zeros(truth.shape), padding, constant_values=-1e3)
         stacked.append(np.dstack([np.pad(features, (*padding, (0, 0))), absent]))
-        truths.append(np.pad(truth * 30 / truth[:, 0].size, padding))
+        truths.append(np.pad(truth * worth / truth[:, 0].size, padding))
     spread = np.eye(len(guess) + 1, len(guess)) * np.maximum(np.abs(guess), 1)
     fitted = fit_weights(np.vstack(stacked), np.vstack(truths), np.append(guess, 1.0), spread)
     return fitted[:-1]

@@ -11,6 +11,7 @@ from handful.core.folds import Folds
 from handful.core.judge import HeldOut
 from handful.errors import DataError
 from handful.evaluation import metrics
+from handful.evaluation.entities import check_tagger
 from handful.evaluation.learning_curve import Point, is_right, learning_curve
 from handful.evaluation.report import ClassScore, Confusion, Report, Suspect
 from handful.feedback import counted, listing
@@ -20,25 +21,31 @@ from handful.tasks.classifier import Classifier
 from handful.tasks.classifying import Panel
 from handful.tasks.knowledge import Knowledge
 from handful.tasks.learner import ColumnNames, columns_named
+from handful.tasks.tagger import Tagger
 
 _SUSPECT_ODDS = 5
 _WORTHWHILE_GAIN = 0.015
 
 
 def check(
-    model: Classifier,
+    model: Classifier | Tagger,
     on: Any = None,
     *,
     text_column: ColumnNames = None,
     label_column: str | None = None,
-) -> Report:
-    """Judge a classifier by its own examples, each held out in turn, or `on` labelled data."""
+) -> Any:
+    """Judge a model by its own examples, each held out in turn, or `on` labelled data.
+
+    A classifier gets a `Report`, and a tagger a `TagReport`.
+    """
+    columns = columns_named(text_column, label_column)
+    if isinstance(model, Tagger):
+        return check_tagger(model, on, columns)
     if not isinstance(model, Classifier):
-        raise DataError("`check` is for classifiers. For this model, `info` gives the usual error.")
+        raise DataError("`check` is for classifiers and taggers. `info` gives this model's error.")
     fitted = model.fitted
     known = fitted.knowledge
     if on is not None:
-        columns = columns_named(text_column, label_column)
         report = _check_on(
             model, read_examples(on, columns, known.kind, known.settings.multi_label)
         )

@@ -41,6 +41,9 @@ from handful.inputs.tables import Table
 Row = tuple[Item, tuple[str, ...] | float, str | None]
 """An item, its labels or value, and its group."""
 
+Mark = tuple[int, int, str]
+"""Where an entity starts and ends in a text, and its type."""
+
 _QUOTED = "'[^']*'|\"[^\"]*\""
 
 
@@ -58,11 +61,14 @@ class Example:
     """A picture's folder and name, to show which one is meant."""
     guessed: bool = False
     """Whether a model gave the label, in `distil`."""
+    marks: tuple[Mark, ...] = ()
+    """A tagger's entities, in order. Their types are the labels."""
 
     @cached_property
     def id(self) -> str:
         facts = (self.fingerprint, sorted(map(fold, self.labels)), self.value, self.group)
-        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]
+        marks = tuple((start, end, fold(label)) for start, end, label in self.marks)
+        return hashlib.sha256(ascii(facts + marks).encode()).hexdigest()[:12]
 
     @property
     def item(self) -> Item:
@@ -70,7 +76,11 @@ class Example:
 
     @property
     def shown(self) -> str:
-        """The text, the picture's name or the numbers."""
+        """The text with any marks, the picture's name or the numbers."""
+        if isinstance(text := self.content, str):
+            for start, end, label in reversed(self.marks):
+                text = f"{text[:start]}[{text[start:end]}]({label}){text[end:]}"
+            return text
         return self.file if isinstance(self.content, bytes) else str(self.content)
 
     def to_dict(self) -> dict[str, Any]:

@@ -29,7 +29,12 @@ Numbers = tuple[float, ...]
 Item = str | Picture | Numbers
 
 _PICTURE_TYPES = (Image.Image, np.ndarray, Path)
-PLURALS = {"text": "texts", "picture": "pictures", "numbers": "rows of numbers"}
+PLURALS = {
+    "entities": "marked sentences",
+    "text": "texts",
+    "picture": "pictures",
+    "numbers": "rows of numbers",
+}
 
 
 def kind_of(item: Item | bytes) -> Kind:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Job = Literal["text", "picture", "names", "pair"]
-"""What a network is compiled to do. "names" is the text half of a picture model."""
+Job = Literal["text", "picture", "names", "pair", "words", "marks"]
+"""What a network is compiled to do. "names" is the text half of a picture model. "words" gives a
+vector for each token, and "marks" each token's tag for one named type."""
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def export(source: Path, job: Job, side: int, target: Path) -> None:
 
 
 def _probe_tokens(windows: Windows, job: Job) -> tuple[Array, ...]:
-    claims = windows.tokenize(parity.PROBE_CLAIMS) if job == "pair" else [[]]
+    claims = windows.tokenize(parity.PROBE_CLAIMS) if job in ("pair", "marks") else [[]]
     texts = windows.tokenize(parity.PROBE_TEXTS)
     return windows.pad([windows.cut(ids, claim)[0] for ids in texts for claim in claims])
 

@@ -4,11 +4,13 @@ import os
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from PIL import Image
 
 from handful.core.arrays import Array, unit
+from handful.core.spans import runs_of, span_means
 from handful.models.cache import compiled
 from handful.models.catalogue import Job, Pretrained
 from handful.models.engine import Session, open_session
@@ -43,6 +45,23 @@ class Graph:
         if claims:
             return [np.add.reduceat(outputs[0], starts) / counts]
         return [unit(np.add.reduceat(unit(output), starts)) for output in outputs]
+
+    def read_words(self, sentences: Sequence[Sequence[str]], claim: str = "") -> Array:
+        """Return the output for each word of each sentence, as the mean over the word's tokens."""
+        pieces = self._windows.tokenize_words([word for words in sentences for word in words])
+        (claim_ids,), rest = self._windows.tokenize([claim]), iter(pieces)
+        ids = (
+            [token for each in islice(rest, len(words)) for token in each] for words in sentences
+        )
+        windows = [window for each in ids for window in self._windows.cut(each, claim_ids)]
+        before, after = map(len, self._windows.frame(claim_ids))
+        outputs = {}
+        for batch in batches([len(window) for window in windows]):
+            (found,) = self._run(*self._windows.pad([windows[at] for at in batch]))
+            for at, tokens in zip(batch, found, strict=True):
+                outputs[at] = tokens[before : len(windows[at]) - after]
+        tokens = np.concatenate([outputs[at] for at in range(len(windows))])
+        return span_means(tokens, runs_of(list(map(len, pieces))))
 
     def look(self, pictures: Sequence[Image.Image]) -> list[Array]:
         """Return each output for each picture. Pictures are squashed whole, never cropped."""

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from handful.models.catalogue import Job
 
 CLASSIFIERS = transformers.AutoModelForSequenceClassification
+TAGGERS = transformers.AutoModelForTokenClassification
 
 
 def build(folder: Path, job: Job) -> nn.Module:
@@ -21,6 +22,8 @@ def build(folder: Path, job: Job) -> nn.Module:
         "picture": PictureNetwork,
         "names": NameNetwork,
         "pair": lambda folder: pair_network(load(folder, CLASSIFIERS)),
+        "words": WordNetwork,
+        "marks": lambda folder: MarkNetwork(load(folder, TAGGERS)),
     }
     return networks[job](folder).eval().requires_grad_(False)
 
@@ -64,6 +67,30 @@ class TextNetwork(nn.Module):
         last, weights = output.last_hidden_state, mask[..., None]
         final = last[:, 0] if self.pools_first_token else (last * weights).sum(dim=1)
         return final, (_middle(output.hidden_states) * weights).sum(dim=1)
+
+
+class WordNetwork(nn.Module):
+    """Token ids and their mask become each token's vectors at a third, two thirds and the top."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.model = load(folder)
+
+    def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor]:
+        layers = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=True)
+        thirds = [layers.hidden_states[(len(layers.hidden_states) - 1) * n // 3] for n in (1, 2, 3)]
+        return (torch.cat(thirds, dim=-1) * mask[..., None],)
+
+
+class MarkNetwork(nn.Module):
+    """A type's name with a text becomes each token's logits: outside, beginning and inside."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor]:
+        return (self.model(input_ids=ids, attention_mask=mask).logits * mask[..., None],)
 
 
 class PictureNetwork(nn.Module):

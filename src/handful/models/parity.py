@@ -9,6 +9,7 @@ TOLERANCE = 0.02
 
 # About the steepest slope of a blend's logits against the cosine between two items.
 _SHARPNESS = 30
+_TAGS = 3
 
 PROBE_TEXTS = [
     "my card has not arrived",
@@ -51,7 +52,9 @@ def drift(outputs: list[Array], references: list[Array]) -> float:
 
 
 def _logit_errors(outputs: Array, references: Array) -> Array:
-    if outputs.ndim == 1:  # Log-odds, which a blend weighs by a half at most.
+    if outputs.ndim == 1 or outputs.shape[-1] == _TAGS:  # A blend weighs these by a half at most.
         return (outputs - references) / 2
+    if outputs.ndim == 3:  # A vector for each token, and zeros for padding.
+        outputs, references = (each[references.any(axis=-1)] for each in (outputs, references))
     cosine_errors = (unit(outputs) - unit(references)) @ unit(references).T
     return _SHARPNESS * cosine_errors[~np.eye(len(outputs), dtype=bool)]

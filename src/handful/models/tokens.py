@@ -11,6 +11,7 @@ from handful.core.arrays import Array
 
 # Enough tokens to keep the cores busy, and few enough for the activations to stay in cache.
 BATCH_TOKENS = 768
+_MOST_PIECES = 12
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,22 @@ class Windows:
         # One text at a time stays clear of the tokenizer's thread pool, which a fork breaks.
         return [self._tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
 
+    def tokenize_words(self, words: Sequence[str]) -> list[list[int]]:
+        """Return a few ids for each word, and at least one."""
+        distinct = list(set(words))
+        known = dict(zip(distinct, self.tokenize(distinct), strict=True))
+        return [known[word][:_MOST_PIECES] or self.tokenize(["?"])[0] for word in words]
+
+    def frame(self, claim: Sequence[int] = ()) -> tuple[list[int], list[int]]:
+        """Return what stands before a text's ids in a window, and what after."""
+        first, last = self.layout.first, self.layout.last
+        said = [*claim[: self.layout.window // 2], *last] if claim else []
+        return (first + said, last) if self.layout.claim_first else (first, last + said)
+
     def cut(self, ids: list[int], claim: Sequence[int] = ()) -> list[list[int]]:
         """Return windows of nearly equal length that cover the ids, each with the claim."""
-        first, last, window = self.layout.first, self.layout.last, self.layout.window
-        said = [*claim[: window // 2], *last] if claim else []
-        first, tail = (first + said, last) if self.layout.claim_first else (first, last + said)
-        count = max(1, -(-len(ids) // (window - len(first) - len(tail))))
+        first, tail = self.frame(claim)
+        count = max(1, -(-len(ids) // (self.layout.window - len(first) - len(tail))))
         edges = [len(ids) * part // count for part in range(count + 1)]
         return [first + ids[edges[part] : edges[part + 1]] + tail for part in range(count)]
 

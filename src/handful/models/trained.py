@@ -21,6 +21,7 @@ from handful.models import hub
 from handful.models.card import SEEN, damaged, find_trained, keep, read_card
 from handful.models.catalogue import Share
 from handful.models.encoders import FINAL, MIDDLE, Kind, PretrainedEncoder
+from handful.models.graphs import graph
 from handful.models.pair import PairModel
 
 if TYPE_CHECKING:
@@ -101,6 +102,10 @@ class TrainedEncoder:
     def pair_model(self) -> PairModel | None:
         claim = self.card.network.get("claim")
         return PairModel(hub.find(str(self.folder)), claim) if claim else None
+
+    def word_tags(self, sentences: Sequence[Sequence[str]], name: str) -> Array:
+        """Return TARS's (words, tags) logits for one type."""
+        return graph(hub.find(str(self.folder)), "marks", self.device).read_words(sentences, name)
 
     def constants(self, usual: Constants, classes: Collection[str]) -> Constants:
         """Return the constants that were fitted in training, where they hold for these classes.

@@ -167,4 +167,5 @@ def _from_record(record: dict[str, Any], pictures: Mapping[str, np.ndarray]) -> 
     if "content" not in record:
         record["content"] = pictures[record["fingerprint"]].tobytes()
     record |= {name: tuple(value) for name, value in record.items() if isinstance(value, list)}
+    record["marks"] = tuple(map(tuple, record.get("marks", ())))
     return Example(**record)

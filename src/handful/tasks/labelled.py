@@ -1,7 +1,7 @@
 """A model whose examples have labels, and how it is taught and made to forget."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -43,7 +43,7 @@ class LabelLearner(Learner):
         if items is not None:
             source = {tuple(source) if isinstance(source, list | set) else source: items}
         columns = columns_named(text_column, label_column, group)
-        self._edit(lambda known: _taught(known, source, labels, columns))
+        self._edit(lambda known: self._taught(known, source, labels, columns))
 
     def remove(self, label: str | None = None, *, example: str | Iterable[str] = ()) -> None:
         """Forget a class with its examples, or examples by their ids."""
@@ -57,19 +57,31 @@ class LabelLearner(Learner):
         self._edit(change)
 
     def _learn(self, examples: Any, labels: Any, columns: Columns) -> None:
-        self._edit(lambda known: replace(_taught(known, examples, labels, columns), added=False))
+        self._edit(
+            lambda known: replace(self._taught(known, examples, labels, columns), added=False)
+        )
+
+    def _taught(self, known: Knowledge, source: Any, labels: Any, columns: Columns) -> Knowledge:
+        def read(source: Any, columns: Columns) -> list[Example]:
+            return read_examples(source, columns, known.kind, known.settings.multi_label)
+
+        return taught(known, source, [] if labels is None else read_labels(labels), columns, read)
 
 
-def _taught(known: Knowledge, source: Any, labels: Any, columns: Columns) -> Knowledge:
+def taught(
+    known: Knowledge,
+    source: Any,
+    declared: list[Label],
+    columns: Columns,
+    read: Callable[[Any, Columns], list[Example]],
+) -> Knowledge:
+    """Return the knowledge with these labels, and with the examples that `read` finds."""
     known, columns = with_group(known, columns)
-    declared = [] if labels is None else read_labels(labels)
     if isinstance(source, Mapping):  # A class with an empty list has a name alone.
         bare = [key for key, items in source.items() if isinstance(items, Sized) and not len(items)]
-        declared += read_labels(bare)
+        declared = declared + read_labels(bare)
         source = {key: items for key, items in source.items() if key not in bare} or None
-    examples: Sequence[Example] = []
-    if source is not None:
-        examples = read_examples(source, columns, known.kind, known.settings.multi_label)
+    examples = [] if source is None else read(source, columns)
     if any(isinstance(example.content, tuple) for example in examples):
         raise DataError("Labels are learned for texts or pictures, not for rows of numbers.")
 
@@ -84,9 +96,9 @@ def _taught(known: Knowledge, source: Any, labels: Any, columns: Columns) -> Kno
             dict(sorted((label.attributes or old.attributes).items())),
         )
     known = replace(known, labels=tuple(merged.values()), added=known.added or bool(declared))
-    taught = with_examples(known, examples)
-    _announce_doubts(taught, examples, declared)
-    return taught
+    known = with_examples(known, examples)
+    _announce_doubts(known, examples, declared)
+    return known
 
 
 def _announce_doubts(known: Knowledge, new: Sequence[Example], declared: list[Label]) -> None:
@@ -121,7 +133,8 @@ def _without_class(known: Knowledge, label: str) -> Knowledge:
     for example in known.examples:
         rest = tuple(name for name in example.labels if fold(name) != gone)
         if rest or not example.labels:
-            examples.append(replace(example, labels=rest))
+            marks = tuple(mark for mark in example.marks if mark[2] in rest)
+            examples.append(replace(example, labels=rest, marks=marks))
     if known.other and fold(known.other) == gone:
         known = replace(known, settings=replace(known.settings, other=None))
     return known.edited(examples, [each for each in known.labels if fold(each.name) != gone])

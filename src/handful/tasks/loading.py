@@ -11,6 +11,7 @@ from handful.tasks import archive
 from handful.tasks.classifier import Classifier
 from handful.tasks.regressor import Regressor
 from handful.tasks.settings import Backend
+from handful.tasks.tagger import Tagger
 from handful.tasks.verifier import Verifier
 
 
@@ -34,7 +35,7 @@ def load(
         if rate is not None:
             changes = {"threshold": None, **changes, name: rate}
     knowledge = replace(knowledge, settings=replace(knowledge.settings, **changes))
-    for model in (Classifier, Regressor, Verifier):
+    for model in (Classifier, Regressor, Tagger, Verifier):
         if task == model.task:
             return model.from_knowledge(knowledge)
     raise ModelError(f"{path}: this handful has no task {task!r}. Upgrade handful.")

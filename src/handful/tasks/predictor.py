@@ -10,11 +10,11 @@ from handful.files import digest
 from handful.inputs.items import Kind
 from handful.inputs.queries import Input, is_single
 from handful.tasks.learner import ColumnNames, Fitted, Learner
-from handful.tasks.results import Estimate, Prediction
+from handful.tasks.results import Estimate, Prediction, Tagged
 from handful.tasks.streaming import Opened, opened_chunks
 
 
-class Answering[Result: (Prediction, Estimate)](Fitted):
+class Answering[Result: (Prediction, Estimate, Tagged)](Fitted):
     @abstractmethod
     def answer(self, kind: Kind, chunk: list[Opened]) -> list[Result]:
         """Return a result for each input, all of which could be read."""
@@ -22,8 +22,12 @@ class Answering[Result: (Prediction, Estimate)](Fitted):
     @abstractmethod
     def failure(self, shown: str, error: str) -> Result: ...
 
+    def tidied(self, text: str) -> str:
+        """Return the part of a text that is answered for."""
+        return self.knowledge.tidied(text)
 
-class Predictor[Result: (Prediction, Estimate)](Learner):
+
+class Predictor[Result: (Prediction, Estimate, Tagged)](Learner):
     fitted: Answering[Result]
 
     def predict(self, inputs: Any, *, text_column: ColumnNames = None) -> Any:
@@ -70,12 +74,12 @@ class Predictor[Result: (Prediction, Estimate)](Learner):
     def _chunks(
         self, inputs: Any, text_column: ColumnNames, total: int | None = None
     ) -> Iterator[tuple[Kind, list[Opened]]]:
-        known = self.fitted.knowledge
+        tidy = self.fitted.tidied
         found: Iterable[Input] = self.read(inputs, text_column=text_column)
         if not isinstance(inputs, Iterator):
             found = list(found)
             total = len(found)
         with progress("Answering", total) as advance:
-            for found_kind, chunk in opened_chunks(found, self.kind, known.tidied):
+            for found_kind, chunk in opened_chunks(found, self.kind, tidy):
                 yield found_kind, chunk
                 advance(len(chunk))

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+ENTITY_FIELDS = ["start", "end", "text", "label", "confidence"]
+
 
 @dataclass(frozen=True)
 class Neighbour:
@@ -78,6 +80,37 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """Return the fields that the command prints as JSON."""
         return _fields(self, ["similarity", "same", "confidence"] + ["error"] * _has(self, "error"))
+
+
+@dataclass(frozen=True)
+class Entity:
+    start: int
+    end: int
+    text: str
+    """`input[start:end]`."""
+    label: str
+    confidence: float
+    """The chance that exactly this span is an entity of this type."""
+    scores: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """The chance of each type."""
+    nearest: tuple[Neighbour, ...] = field(default=(), repr=False)
+    """The marked entity of this type that is most like it, if there is one."""
+
+
+@dataclass(frozen=True)
+class Tagged:
+    input: str
+    entities: tuple[Entity, ...] = ()
+    """In order. They never overlap."""
+    file: str | None = None
+    """Where the text came from, if it is a whole file."""
+    error: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields that the command prints as JSON."""
+        found = [_fields(each, ENTITY_FIELDS) for each in self.entities]
+        extras = _fields(self, [name for name in ("file", "error") if _has(self, name)])
+        return {"input": self.input, "entities": found, **extras}
 
 
 def _has(result: object, name: str) -> bool:

@@ -44,6 +44,8 @@ class Settings:
     group: str | None = None
     """The column that the examples' groups were read from."""
     false_accept_rate: float = DEFAULT_FALSE_ACCEPTS
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """For a tagger, the name that each folded tag stands for."""
 
     def __post_init__(self) -> None:
         _check_choice("kind", self.kind or "text", ("text", "picture", "numbers"))

@@ -170,7 +170,16 @@ def windows_for(source: Path, config: Any, job: Any) -> Windows:
 
 
 def read_windows(network: nn.Module, windows: Windows, cut: Sequence[list[int]]) -> list[Tensor]:
-    """Return a network's outputs for windows of tokens, run in batches of like length."""
+    """Return a network's outputs for windows of tokens."""
+    order, results = zip(*read_batches(network, windows, cut), strict=True)
+    restore = np.argsort(np.concatenate(order))
+    return [torch.cat(parts)[restore] for parts in zip(*results, strict=True)]
+
+
+def read_batches(
+    network: nn.Module, windows: Windows, cut: Sequence[list[int]]
+) -> list[tuple[list[int], Sequence[Tensor]]]:
+    """Return batches of windows of like length, each with the network's outputs."""
     device = next(network.parameters()).device
     tokens = BATCH_TOKENS if device.type == "cpu" else 2**14
     # torch keeps megabytes of kernels for every shape that it meets, so lengths are rounded up.
@@ -178,8 +187,7 @@ def read_windows(network: nn.Module, windows: Windows, cut: Sequence[list[int]])
     order = list(batches(lengths, tokens))
     padded = (windows.pad([cut[at] for at in batch], lengths[batch[-1]]) for batch in order)
     results = [network(*(torch.from_numpy(each).to(device) for each in batch)) for batch in padded]
-    restore = np.argsort(np.concatenate(order))
-    return [torch.cat(parts)[restore] for parts in zip(*results, strict=True)]
+    return list(zip(order, results, strict=True))
 
 
 def _rounded(length: int) -> int:

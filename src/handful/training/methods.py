@@ -18,10 +18,11 @@ from handful.training.prototypical import Prototypical
 from handful.training.request import Request
 from handful.training.siamese import Siamese
 from handful.training.tars import Tars
+from handful.training.tars_tagger import TarsTagger
 from handful.training.trainee import Trainee
 from handful.training.triplet import Triplet
 
-SPECIAL_OPTIONS = ("mining", "first_order", "auxiliary", "task_column")
+SPECIAL_OPTIONS = ("mining", "first_order", "auxiliary", "task_column", "labels")
 
 
 @dataclass(frozen=True)
@@ -70,4 +71,5 @@ METHODS = {
     "maml": Method(_maml, ("first_order", "task_column")),
     "metafgnet": Method(MetaFGNet, ("auxiliary",)),
     "tars": Method(Tars),
+    "tars-tagger": Method(TarsTagger, ("labels",)),
 }

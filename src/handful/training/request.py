@@ -79,6 +79,7 @@ class Request:
     first_order: bool = False
     auxiliary: Any = None
     task_column: str | None = None
+    labels: Any = None
 
     def __post_init__(self) -> None:
         for name, least in _LEASTS.items():

@@ -9,6 +9,7 @@ import numpy as np
 from safetensors.numpy import save
 from torch import nn
 
+from handful.core.arrays import Array
 from handful.inputs.items import kind_of
 from handful.models.card import SEEN, Card
 from handful.models.learned.assembly import Assembly
@@ -44,7 +45,7 @@ def with_record(
     earlier: TrainedEncoder | None,
 ) -> Card:
     """Write down which items and classes were seen, in this run or in the one it began from."""
-    trained, validated = [earlier.seen["trained"]] if earlier else [], []
+    trained, validated = [], []
     classes = set(earlier.card.classes if earlier else [])
     others = set(earlier.card.validation_classes if earlier else [])
     for material, sides in sets:
@@ -52,12 +53,20 @@ def with_record(
         validated.append(material.fingerprints[sides.validation_rows])
         classes |= {material.names[c] for c in sides.training}
         others |= {material.names[c] for c in sides.validation}
-    validated += [earlier.seen["validated"]] if earlier else []
-    seen = {"trained": trained, "validated": validated}
-    (folder / SEEN).write_bytes(save({k: np.unique(np.concatenate(v)) for k, v in seen.items()}))
+    write_seen(folder, trained, validated, earlier)
     return replace(
         card,
         held_out=sets[0][1].held_out,
         classes=sorted(classes),
         validation_classes=sorted(others - classes),
     )
+
+
+def write_seen(
+    folder: Path, trained: list[Array], validated: list[Array], earlier: TrainedEncoder | None
+) -> None:
+    seen = {
+        side: np.unique(np.concatenate([*parts, *([earlier.seen[side]] if earlier else [])]))
+        for side, parts in (("trained", trained), ("validated", validated))
+    }
+    (folder / SEEN).write_bytes(save(seen))

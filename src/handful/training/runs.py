@@ -51,6 +51,7 @@ def train(
     first_order: bool = False,
     auxiliary: Any = None,
     task_column: str | None = None,
+    labels: Any = None,
     text_column: ColumnNames = None,
     label_column: str | None = None,
     group: str | None = None,
@@ -62,8 +63,8 @@ def train(
     """Train an encoder, write it to a folder, and return it as a `TrainedEncoder` or a `Policy`.
 
     Args:
-        method: "siamese", "triplet", "matching", "prototypical", "maml", "metafgnet" or "tars";
-            or a module of your own, which is called as a rule is.
+        method: "siamese", "triplet", "matching", "prototypical", "maml", "metafgnet", "tars" or
+            "tars-tagger"; or a module of your own, which is called as a rule is.
         data: labelled items, in any form that `Classifier` takes. For "maml", also a table with a
             task column, or a function that draws an environment.
         recipe: "default" or "paper"; for "siamese" also "dense", "contrastive" or "convolutional".
@@ -78,6 +79,7 @@ def train(
         first_order: for "maml": whether to leave out second derivatives.
         auxiliary: for "metafgnet": the other labelled items.
         task_column: for "maml" on curves, if that column has an unusual name.
+        labels: for "tars-tagger": tables of `type,name`, which give the tags readable names.
         resume: whether to carry on from where the same run was stopped.
         force: whether to replace an earlier run in the folder.
 
@@ -89,7 +91,7 @@ def train(
     columns, place = columns_named(text_column, label_column, group), chosen_device(device)
     request = Request(
         *(data, columns, place, recipe, backbone, ways, shots, steps, size, hold_out, seed),
-        *(mining, first_order, auxiliary, task_column),
+        *(mining, first_order, auxiliary, task_column, labels),
     )
     if isinstance(method, nn.Module):
         name, chosen = type(method).__name__, Method(partial(OwnMethod, method=method))

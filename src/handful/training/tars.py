@@ -21,6 +21,7 @@ from handful.inputs.tables import is_frame
 from handful.models import hub
 from handful.models.card import Card
 from handful.models.pair import PairModel
+from handful.models.tokens import Windows
 from handful.training import backbones
 from handful.training.choosing import earlier_run, pretrained_for
 from handful.training.hardware import mixed_precision
@@ -47,7 +48,15 @@ def negative_chances(labels: Array) -> Array:
     highest = np.max(cosines, axis=1, keepdims=True, where=is_other, initial=-1)
     # The least similar label must still be met now and then.
     weights = ((cosines - lowest) / (highest - lowest + 1e-9) + 0.2) * is_other
-    return weights / weights.sum(axis=1, keepdims=True)
+    return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+
+
+@torch.no_grad()
+def chances_among(network: Any, windows: Windows, claims: list[list[int]]) -> Array:
+    """Return `negative_chances` for labels' tokens, by the network's own vectors of them."""
+    ids, mask = map(torch.from_numpy, windows.pad([windows.cut(claim)[0] for claim in claims]))
+    tokens = network.model.base_model(input_ids=ids, attention_mask=mask).last_hidden_state
+    return negative_chances((tokens * mask[..., None]).sum(dim=1).double().numpy())
 
 
 def tars_loss(odds: Tensor, is_true: Tensor) -> Tensor:
@@ -61,7 +70,7 @@ class Tars(Trainee):
     def __init__(self, request: Request) -> None:
         request.refuse("tars", "ways", "shots", "size", "hold_out")
         recipe, sets = request.chosen(RECIPES), []
-        for data in _several(request.data):
+        for data in several(request.data):
             if not isinstance((rows := read_classes(data, request))[0][0], str):
                 raise DataError("tars learns texts, not pictures. Choose another method.")
             material = gather(rows)
@@ -84,7 +93,7 @@ class Tars(Trainee):
             )
             for material, _ in sets
         ]
-        self._chances = [negative_chances(self._meanings(claims)) for claims in self._claims]
+        self._chances = [chances_among(self.network, self.windows, each) for each in self._claims]
         random = np.random.default_rng(request.seed)
         held = [(at, row) for at, (_, sides) in enumerate(sets) for row in sides.validation_rows]
         self._held_out = [
@@ -143,14 +152,6 @@ class Tars(Trainee):
             "claim": claim,
         }
 
-    @torch.no_grad()
-    def _meanings(self, claims: list[list[int]]) -> Array:
-        ids, mask = map(
-            torch.from_numpy, self.windows.pad([self.windows.cut(c)[0] for c in claims])
-        )
-        tokens = self.network.model.base_model(input_ids=ids, attention_mask=mask).last_hidden_state
-        return (tokens * mask[..., None]).sum(dim=1).double().numpy()
-
     def _case(self, at: int, row: int, random: np.random.Generator) -> Case:
         chances = self._chances[at][own := self.sets[at][0].classes[row]]
         others = random.choice(len(chances), min(NEGATIVES, len(chances) - 1), False, chances)
@@ -172,9 +173,9 @@ class Tars(Trainee):
         return tars_loss(odds, is_true), torch.stack(right).float().mean()
 
 
-def _several(data: Any) -> list[Any]:
+def several(data: Any, marked: bool = False) -> list[Any]:
     """Return each labelled set, since a text's other labels must come from its own."""
-    are_sets = isinstance(data, list) and all(
-        isinstance(e, str | os.PathLike | Mapping) or is_frame(e) for e in data
-    )
+    # Among a tagger's examples, a string or a mapping is one marked sentence.
+    kinds = os.PathLike | list if marked else str | os.PathLike | Mapping
+    are_sets = isinstance(data, list) and all(isinstance(e, kinds) or is_frame(e) for e in data)
     return data if are_sets and data else [data]
