@@ -20,6 +20,19 @@ from handful.models.word_reader import word_vectors
 HERE = Path(__file__).parent
 PUBLIC = ("few_nerd", "multiconer2_en", "wnut17")
 _SELF_NAMING, _MOST_SELF_NAMING = ("place", "organization", "event", "document", "honour"), 80
+_NUMBER = r"\d+(?:[.,]\d+)*"
+_MONTH = "(?:Jan|Febr)uary|March|April|May|June|July|August|(?:Septem|Octo|Novem|Decem)ber"
+# The public sets mark none of these, and would teach the head that they are nothing.
+_BY_PATTERN = {
+    "price": rf"[$£€] ?{_NUMBER}(?: [mb]illion)?|{_NUMBER} (?:dollars|euros|bucks)",
+    "percentage": rf"{_NUMBER} ?(?:%|percent|per cent)",
+    "date": rf"\d\d? (?:{_MONTH})(?: \d{{4}})?|(?:{_MONTH}) (?:\d\d?(?: , \d{{4}})?|\d{{4}})",
+    "time": r"\d\d?(?::\d\d)? ?[ap]\.?m\.?|\d\d?:\d\d",
+    "distance": rf"{_NUMBER} (?:km|kilomet(?:er|re)s|miles?|met(?:er|re)s|feet|ft|inches|cm|mm)",
+    "weight": rf"{_NUMBER} (?:kg|kilograms|grams|tons|tonnes|lbs?)",
+    "duration": rf"(?:{_NUMBER}|two|three|five|ten) (?:minute|hour|day|week|month|year)s(?! old)",
+    "year": r"(?<=in )(?:1[5-9]|20)\d\d",
+}
 FAMILY_NAMES = {
     "person": ["person", "person's name"],
     "organization": ["organization", "organisation"],
@@ -119,22 +132,29 @@ def _self_naming():
     for example in entities("few_nerd", "train"):
         marks = [(start, end, f"few_nerd: {label}") for start, end, label in example.marks]
         for found in pattern.finditer(example.content):
-            is_free = all(end <= found.start() or found.end() <= start for start, end, _ in marks)
-            if is_free and counts[label := heads[found[2]]] < _MOST_SELF_NAMING:
+            if _is_free(found, marks) and counts[label := heads[found[2]]] < _MOST_SELF_NAMING:
                 counts[label] += 1
                 for name in (found[0], found[1].strip()):
                     yield "few_nerd", _put(example.content, marks, (*found.span(), ""), name, label)
 
 
 def _sharpened(example):
-    """Give a public entity its written type, such as country, where that has its very name."""
+    """Give a public entity the written type that has its very name, and mark numbers."""
     marks = []
     for start, end, label in example.marks:
         key = types()[label].family, example.content[start:end].lower()
         marks.append(
             (start, end, label if label.startswith("written") else _written().get(key, label))
         )
+    for name, pattern in _BY_PATTERN.items():
+        label = next(each for each in types() if each.split(",")[0] == f"written: {name}")
+        for found in re.finditer(rf"(?i)(?<!\S)(?:{pattern})(?!\S)", example.content):
+            marks += [(*found.span(), label)] * _is_free(found, marks)
     return marked(example.content, marks)
+
+
+def _is_free(found, marks):
+    return all(end <= found.start() or found.end() <= start for start, end, _ in marks)
 
 
 @cache

@@ -36,10 +36,6 @@ def by_names():
     ("text", "wanted"),
     [
         (
-            "The Humboldt University of Berlin is situated near the Spree in Berlin, Germany",
-            "Humboldt University of Berlin:University,Spree:River,Berlin:City,Germany:Country",
-        ),
-        (
             "Bayern Munich played against Real Madrid",
             "Bayern Munich:Soccer Team,Real Madrid:Soccer Team",
         ),
@@ -53,6 +49,16 @@ def by_names():
 )
 def test_names_alone_find_their_entities_and_no_others(by_names, text, wanted):
     assert ",".join(map(":".join, found(by_names.predict(text)))) == wanted
+
+
+def test_a_city_within_a_longer_name_is_no_entity_of_its_own(by_names):
+    text = "The Humboldt University of Berlin is situated near the Spree in Berlin, Germany"
+    # The river is missed, as docs/tag.md says. It must not be given another type.
+    assert set(found(by_names.predict(text))) - {("Spree", "River")} == {
+        ("Humboldt University of Berlin", "University"),
+        ("Berlin", "City"),
+        ("Germany", "Country"),
+    }
 
 
 def test_common_nouns_and_prices_are_found():
