@@ -35,7 +35,11 @@ INLINE = "From [New York](City) to [Köln](City) [Bonn](City)"
         ("a.txt", f"\n{INLINE}\n\n"),
         ("a.csv", f"Orders\n\nid;Text\n1;{INLINE}\n"),
         ("a.jsonl", json.dumps({"input": TEXT, "entities": SPANS}, ensure_ascii=False)),
-        ("a.jsonl", json.dumps({"text": TEXT, "label": MARKS})),
+        (
+            "a.jsonl",
+            json.dumps({"text": TEXT, "label": [[a * 1.0, str(b), x] for a, b, x in MARKS]}),
+        ),
+        ("a.csv", f'text,entities\n{TEXT},"{SPANS}"\n'),
     ],
 )
 def test_every_kind_of_file_gives_the_same_example(name, content, encoding, tmp_path):
@@ -59,7 +63,7 @@ def test_objects_give_the_same_example(source):
 
 
 def test_names_are_marked_whole(tmp_path):
-    (tmp_path / "names.csv").write_text("name,type\n Spree ,River\nOslo,City\n")
+    (tmp_path / "names.csv").write_text("name,type,note\n Spree ,River,\nOslo,City,x\nLima,,\n")
     for source in (tmp_path / "names.csv", {"River": ["Spree"], "City": "Oslo"}):
         shown = [example.shown for example in read_marked(source, Columns())]
         assert shown == ["[Spree](River)", "[Oslo](City)"]
@@ -68,6 +72,11 @@ def test_names_are_marked_whole(tmp_path):
 def test_a_link_is_no_mark_and_spaces_are_no_part_of_one():
     (example,) = read_marked("See [this](https://example.com/a) of[ Oslo ](City)", Columns())
     assert example.shown == "See [this](https://example.com/a) of [Oslo](City) "
+
+
+def test_a_span_that_cuts_a_word_gets_a_notice(caplog):
+    read_marked([("in 東京 or Oslo", [(3, 4, "A"), (8, 11, "B")])], Columns())
+    assert "widened 1 span to whole words, such as 'Os'" in caplog.text
 
 
 def spans_line(*spans):

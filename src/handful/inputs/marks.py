@@ -2,15 +2,17 @@
 
 import os
 import re
+from ast import literal_eval
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby, pairwise
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from handful.errors import DataError
+from handful.feedback import counted, notice
 from handful.inputs import tables
 from handful.inputs.columns import Columns, missing_column, simplify
 from handful.inputs.examples import (
@@ -28,12 +30,14 @@ from handful.inputs.labels import Label, fold, read_labels
 from handful.inputs.queries import existing
 from handful.inputs.tables import Table
 from handful.inputs.text_files import read_text
+from handful.inputs.words import sentences_of
 
 _INLINE = re.compile(r"\[([^\[\]]+)\]\(([^()/]+)\)")
 _TAG = re.compile(r"(?i)O|([BIESLU])[-_](.+)")
+_WHOLE = re.compile(r"-?[0-9]+")
 _CONLL = (".conll", ".conll2003", ".bio", ".bioes", ".iob", ".iob2")
 _SPAN_COLUMNS = ("entities", "spans", "label", "labels")
-_ALIAS_COLUMNS = ("type", "tag")
+_ALIAS_COLUMNS, _NAME_COLUMNS = ("type", "tag"), ("name", "entity")
 
 
 def read_marked(source: Any, columns: Columns) -> list[Example]:
@@ -56,7 +60,19 @@ def read_marked(source: Any, columns: Columns) -> list[Example]:
             f"{name}: no entity is marked in it. Give CoNLL, JSON Lines with spans, sentences "
             "such as 'We swam in the [Spree](River)', or a table of names with a label column."
         )
+    if cuts := [text for example in examples for text in _cutting_words(example)]:
+        notice(
+            f"{name}: widened {counted(len(cuts), 'span')} to whole words, such as {cuts[0]!r}. "
+            "Check the offsets."
+        )
     return [example for example in examples if str(example.content).strip()]
+
+
+def _cutting_words(example: Example) -> list[str]:
+    text = str(example.content)
+    places = [place for sentence in sentences_of(text) for place in sentence.places]
+    starts, ends = ({place[side] for place in places} for side in (0, 1))
+    return [text[a:b] for a, b, _ in example.marks if a not in starts or b not in ends]
 
 
 def read_types(source: Any) -> tuple[list[Label], dict[str, str]]:
@@ -180,6 +196,7 @@ def _from_table(table: Table, columns: Columns) -> list[Example]:
     spans = next((header.index(name) for name in wanted if name in header), None)
     group, groups = table_groups(table, columns)
     others = [at for at, name in enumerate(header) if name and at not in (spans, group)]
+    others = [at for at in others if header[at] in _NAME_COLUMNS] or others
     chosen = item_columns(table, columns, "text", [spans, group]) or others * (len(others) == 1)
     if not chosen or (columns.label and spans is None):
         raise missing_column(table.name, table.header, "label" if chosen else "text")
@@ -188,18 +205,30 @@ def _from_table(table: Table, columns: Columns) -> list[Example]:
             f"{table.name}: a row an entity cannot be learned from. Use JSON Lines, with a "
             "text and all of its entities on each line."
         )
-    examples = []
-    for at, row in enumerate(table.rows):
-        cell, place = None if spans is None else row[spans], table.place(at)
-        text = row[chosen[-1]] if isinstance(row[chosen[-1]], str) else cell_text(row[chosen[-1]])
+    cells = [None if spans is None else _unquoted(row[spans]) for row in table.rows]
+    is_of_names, examples = any(isinstance(cell, str) and cell.strip() for cell in cells), []
+    for at, (row, cell) in enumerate(zip(table.rows, cells, strict=True)):
+        text, place = row[chosen[-1]], table.place(at)
         if isinstance(cell, Iterable) and not isinstance(cell, str):
+            text = text if isinstance(text, str) else cell_text(text)
             example = marked(text, [_to_mark(span, text, place) for span in cell], place)
-        elif cell_text(cell) and text.strip() and not _INLINE.search(text):
-            example = marked(text.strip(), [(0, len(text.strip()), cell_text(cell))], place)
+        elif _INLINE.search(text := cell_text(text)) or not (is_of_names or cell_text(cell)):
+            example = _from_inline(text, place)
+        elif text and cell_text(cell):
+            example = marked(text, [(0, len(text), cell_text(cell))], place)
         else:
-            example = _from_inline(text.strip(), place)
+            notice(f"{place}: left out, since it lacks a name or a type.")
+            continue
         examples.append(replace(example, group=groups[at]))
     return examples
+
+
+def _unquoted(cell: Any) -> Any:
+    """Return the spans that a table holds as text, and any other cell as it is."""
+    if isinstance(cell, str) and cell.lstrip().startswith("["):
+        with suppress(SyntaxError, ValueError):
+            return literal_eval(cell.strip())
+    return cell
 
 
 def _to_mark(span: Any, text: str, place: str) -> Mark:
@@ -208,8 +237,8 @@ def _to_mark(span: Any, text: str, place: str) -> Mark:
         said = span.get("text")
         span = span.get("start"), span.get("end"), span.get("label", span.get("type"))
     match span:
-        case [Integral(), Integral(), str()]:
-            start, end, label = int(span[0]), int(span[1]), span[2]
+        case [start, end, str() as label] if all(map(_WHOLE.fullmatch, map(cell_text, span[:2]))):
+            start, end = int(start), int(end)
             if said is not None and 0 <= start < end <= len(text) and said != text[start:end]:
                 raise DataError(
                     f"{place}: from {start} to {end} stands {text[start:end]!r}, not {said!r}. "
