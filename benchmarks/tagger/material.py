@@ -20,6 +20,7 @@ from handful.models.word_reader import word_vectors
 HERE = Path(__file__).parent
 PUBLIC = ("few_nerd", "multiconer2_en", "wnut17")
 _SELF_NAMING, _MOST_SELF_NAMING = ("place", "organization", "event", "document", "honour"), 80
+_FILLINGS = 25
 _NUMBER = r"\d+(?:[.,]\d+)*"
 _MONTH = "(?:Jan|Febr)uary|March|April|May|June|July|August|(?:Septem|Octo|Novem|Decem)ber"
 # The public sets mark none of these, and would teach the head that they are nothing.
@@ -113,7 +114,22 @@ def training_examples():
             for source, example, slot in draw.sample(slots[family], min(len(slots[family]), 2)):
                 filled = _put(example.content, example.marks, slot, name, f"written: {wordings}")
                 rows.append((source, filled))
-    return [(source, _sharpened(example)) for source, example in [*rows, *_self_naming()]]
+    return [(source, _sharpened(example)) for source, example in [*rows, *_self_naming()]] + [
+        ("requests", _filled(frame, draw)) for (frame,) in _rows("requests.txt") * _FILLINGS
+    ]
+
+
+def _filled(frame, draw):
+    rows = {_listed(row[1])[0]: row for row in _rows("written.txt")}
+    example, is_lower = marked(frame, []), draw.random() < 0.7
+    while slot := re.search(r"{(.*?)}", example.content):
+        _, wordings, _, names = rows[slot[1]]
+        name = draw.choice(_listed(names))
+        name = name.lower() if is_lower else name
+        example = _put(
+            example.content, example.marks, (*slot.span(), ""), name, f"written: {wordings}"
+        )
+    return example
 
 
 def _self_naming():
