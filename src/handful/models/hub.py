@@ -13,6 +13,8 @@ from handful.models.catalogue import CATALOGUE, Pretrained
 # No pickled weights and no code: loading either could run anything.
 _WANTED = ["*.json", "model*.safetensors", "*.txt", "*.model"]
 _UNWANTED = ["onnx/*", "openvino/*"]
+# A setting of years, to mean "never give up", overflows the HTTP client's timer.
+_LONGEST_WAIT = 24 * 3600
 
 
 def in_catalogue(name: str) -> Pretrained | None:
@@ -68,7 +70,8 @@ def _snapshot(network: Pretrained, local_files_only: bool) -> Path:
 
     from huggingface_hub import constants, snapshot_download
 
-    with patch.object(constants, "HF_HUB_DISABLE_TELEMETRY", True):
+    wait = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
+    with patch.multiple(constants, HF_HUB_DISABLE_TELEMETRY=True, HF_HUB_ETAG_TIMEOUT=wait):
         found = snapshot_download(
             network.repo,
             revision=network.revision,
