@@ -5,11 +5,22 @@ import logging
 import os
 import platform
 
-from benchmarks import accuracy, data, entities, memory, speed, training_speed, trust, verification
+from benchmarks import (
+    accuracy,
+    data,
+    entities,
+    memory,
+    scale,
+    speed,
+    training_speed,
+    trust,
+    verification,
+)
 
 # The timed sections come first: the others turn on a cache of the networks' outputs.
 GROUPS = {
     "speed": speed.SECTIONS + training_speed.SECTIONS + entities.TIMED,
+    "scale": scale.SECTIONS,
     "accuracy": accuracy.SECTIONS,
     "trust": trust.SECTIONS,
     "verification": verification.SECTIONS,

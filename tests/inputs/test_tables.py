@@ -13,6 +13,8 @@ from handful.inputs.examples import read_examples
 from handful.inputs.labels import Label, in_words, is_meaningful, read_labels
 from handful.inputs.queries import read_inputs
 
+from made_up import COLOURS, swatch
+
 ROWS = [("Größe, bitte – danke", "NA"), ("two\nlines", "007"), ('a "quote"; more', "1.0")]
 PLAIN = 'text,label\n"Größe, bitte – danke",NA\n"two\nlines",007\n"a ""quote""; more",1.0\n'
 SEMICOLONS = 'Text;LABEL\nGröße, bitte – danke;NA\n"two\nlines";007\n"a ""quote""; more";1.0\n'
@@ -183,3 +185,21 @@ def test_a_table_of_both_pictures_and_texts_needs_a_choice(tmp_path):
     with pytest.raises(DataError, match="pictures and texts, in 'image', 'description'"):
         read(path)
     assert read(path, text=("description",)) == [("a fox", "fox")]
+
+
+def test_polars_and_hugging_face_data_sets_give_names_and_pictures(tmp_path):
+    import datasets
+    import polars
+
+    def found(source):
+        return [(e.fingerprint, e.labels) for e in read_examples(source, Columns(), None, False)]
+
+    texts, pictures = ["it purrs", "it barks", "it hums"], [swatch(c) for c in COLOURS]
+    wanted = found((texts[:2], ["cat", "dog"]))
+    assert found(polars.DataFrame({"Text": texts, "Label": ["cat", "dog", None]})) == wanted
+    numbered = datasets.Dataset.from_dict({"text": texts, "label": [0, 1, -1]})
+    assert found(numbered.cast_column("label", datasets.ClassLabel(names=["cat", "dog"]))) == wanted
+
+    swatches = datasets.Dataset.from_dict({"image": pictures, "label": list(COLOURS)})
+    swatches.to_parquet(tmp_path / "swatches.parquet")
+    assert found(swatches) == found(tmp_path / "swatches.parquet") == found((pictures, COLOURS))

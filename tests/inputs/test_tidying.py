@@ -1,7 +1,7 @@
 import pytest
 
 from handful import Classifier, load
-from handful.inputs.tidying import message_of, shared_sentences
+from handful.inputs.tidying import message_of, sentence_keys, shared_sentences
 
 from made_up import PET_QUERIES, PETS, Words, same_answers
 
@@ -38,7 +38,7 @@ def test_a_template_of_one_class_is_no_footer():
         f"{opening} Case {n}. Ticket 1234{n}."
         for n, opening in enumerate(["Late."] * 3 + ["Lost."] * 3)
     ]
-    assert shared_sentences(texts, "aaabbb") == ("Ticket 0.",)
+    assert shared_sentences(list(map(sentence_keys, texts)), "aaabbb") == ("Ticket 0.",)
 
 
 def test_a_footer_changes_no_answer_and_edits_stay_exact(tmp_path, tiny_text):

@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -130,9 +131,9 @@ def test_first_runs_at_once_compile_once_and_later_runs_need_no_torch_or_network
         "unwanted = {'torch', 'transformers', 'openvino_telemetry'}\n"
         "print(model.predict('dog dog').best, unwanted & set(sys.modules))"
     )
-    runs = [python(code, tiny_text, HANDFUL_CACHE=str(tmp_path), CI="") for _ in range(3)]
+    runs = [python(code, tiny_text, HANDFUL_CACHE=str(tmp_path), CI="") for _ in range(8)]
     outputs = "".join(run.communicate()[0] for run in runs)
-    assert outputs.count("dog set()") == 3, outputs
+    assert outputs.count("dog set()") == 8, outputs
     assert outputs.count("Compiling") == 1
     assert "CONNECTED" not in outputs
 
@@ -145,6 +146,33 @@ def test_with_no_network_and_no_cache_the_error_says_what_to_download(tmp_path):
     assert run.returncode == 2
     assert "hf download sentence-transformers/all-mpnet-base-v2 --revision e8c3" in output
     assert "Traceback" not in output
+
+
+def test_a_stopped_download_or_compile_is_finished_by_the_next_run(
+    tiny_text, tmp_path, monkeypatch
+):
+    import huggingface_hub
+
+    source = tmp_path / "snapshot"
+
+    def snapshot_download(*_, local_files_only, **__):
+        assert huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT < 2**31 / 1000
+        if not local_files_only:
+            shutil.copytree(tiny_text, source, dirs_exist_ok=True)
+        return source
+
+    shutil.copytree(tiny_text, source, ignore=shutil.ignore_patterns("*.safetensors"))
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot_download)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
+    monkeypatch.setenv("HANDFUL_CACHE", str(tmp_path))
+    network = hub.find("somebody/tiny", "abc")
+    with monkeypatch.context() as patch, pytest.raises(ModelError, match="was stopped"):  # noqa: PT012
+        patch.setattr(
+            subprocess, "run", lambda *_, **__: subprocess.CompletedProcess("", -9, "", "")
+        )
+        compiled(network, "text")
+    assert compiled(network, "text").facts["takes"] == "text"
+    assert [path.suffix for path in (tmp_path / "graphs").iterdir()] == [""]
 
 
 def test_a_wrong_encoder_is_named(tiny_picture):

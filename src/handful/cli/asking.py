@@ -28,6 +28,7 @@ def classify(
     output: options.Output = None,
     format: options.Format = None,
     resume: options.Resume = False,
+    ray: options.Ray = None,
     unknown_rate: options.UnknownRate = None,
     threshold: options.Threshold = None,
     other: options.Other = None,
@@ -44,7 +45,7 @@ def classify(
     """Sort texts or pictures into classes."""
     from handful.cli.writing import Writer
 
-    writer = Writer(output, format, resume)
+    writer = Writer(output, format, resume, ray)
     _check_paths(paths, text, output, [*(examples or []), *(labels or []), model])
     settings = given(preset=preset, encoder=encoder, rule=rule, device=device, other=other)
     settings |= given(unknown_rate=unknown_rate, threshold=threshold)
@@ -81,6 +82,7 @@ def tag(
         typer.Option(help="By default coloured text on a terminal, and CSV elsewhere."),
     ] = None,
     resume: options.Resume = False,
+    ray: options.Ray = None,
     threshold: Annotated[
         float | None, typer.Option(help="The confidence from which to give an entity: 0.25.")
     ] = None,
@@ -94,7 +96,7 @@ def tag(
     """Find entities of any type in texts."""
     from handful.cli.writing import Writer
 
-    writer = Writer(output, format, resume, for_entities=True)
+    writer = Writer(output, format, resume, ray, for_entities=True)
     _check_paths(paths, text, output, [*(examples or []), *(labels or []), model])
     _check_teaching(model, examples, labels)
     settings = given(encoder=encoder, device=device, threshold=threshold)
@@ -114,6 +116,7 @@ def estimate(
     output: options.Output = None,
     format: options.Format = None,
     resume: options.Resume = False,
+    ray: options.Ray = None,
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
     group: options.Group = None,
@@ -125,7 +128,7 @@ def estimate(
     """Estimate a number, with a 90% interval."""
     from handful.cli.writing import Writer
 
-    writer = Writer(output, format, resume)
+    writer = Writer(output, format, resume, ray)
     _check_paths(paths, text, output, [*(examples or []), model])
     settings = given(preset=preset, encoder=encoder, device=device)
     if bool(model) + len(examples or []) != 1:
@@ -177,8 +180,7 @@ class Inputs:
     ) -> None:
         self._read, self._texts = partial(model.read, text_column=columns), texts or []
         self._sources = [
-            path if path.is_file() and path.stat().st_size > LARGE_FILE else list(self._read(path))
-            for path in paths or []
+            path if _is_large(path) else list(self._read(path)) for path in paths or []
         ]
 
     def __iter__(self) -> Iterator[Input]:
@@ -189,6 +191,18 @@ class Inputs:
         yield from (Input(clean(text)) for text in self._texts)
 
 
+def _is_large(path: Path) -> bool:
+    """Say whether to read it anew each time. A folder's pictures are only named, not held."""
+    from handful.inputs.tables import SUFFIXES
+    from handful.inputs.text_files import STANDARD_INPUT
+
+    held = (f for f in path.rglob("*") if f.suffix.lower() in {*SUFFIXES, ".txt"})
+    files = held if path.is_dir() else [path]
+    return (
+        path == STANDARD_INPUT or sum(f.stat().st_size for f in files if f.is_file()) > LARGE_FILE
+    )
+
+
 def _check_teaching(model: Path | None, examples: object, labels: object) -> None:
     if bool(model) == (examples is not None or labels is not None):
         raise DataError("Give --labels, --examples or both; or else --model alone.")
@@ -197,6 +211,7 @@ def _check_teaching(model: Path | None, examples: object, labels: object) -> Non
 def _check_paths(
     paths: list[Path] | None, texts: list[str] | None, output: Path | None, others: list[Any]
 ) -> None:
+    from handful.inputs.folders import holds_tables
     from handful.inputs.queries import STANDARD_INPUT, existing
 
     if not paths and not texts:
@@ -206,3 +221,6 @@ def _check_paths(
             raise DataError(f"{path}: no such file or folder. For a text, put --text before it.")
     files = [existing(path) for path in paths or [] if path != STANDARD_INPUT]
     check_output(output, [*files, *others])
+    for folder in filter(Path.is_dir, files):
+        if output and output.resolve().is_relative_to(folder.resolve()) and holds_tables(folder):
+            raise DataError(f"{output}: it lies among the input tables. Choose another folder.")

@@ -31,6 +31,9 @@ Output = Annotated[
     Path | None, Option("--output", "-o", help="Write to a .csv, .tsv, .xlsx or .jsonl file.")
 ]
 Resume = Annotated[bool, Option("--resume", help="Carry on from where the same run was stopped.")]
+Ray = Annotated[
+    str | None, Option("--ray", metavar="ADDRESS", help="Answer on a Ray cluster, or on `local`.")
+]
 ModelOutput = Annotated[Path, Option("--output", "-o", help="The model file to write.")]
 Force = Annotated[bool, Option("--force", help="Replace the output even if that loses examples.")]
 Format = Annotated[

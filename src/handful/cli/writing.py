@@ -6,9 +6,9 @@ import hashlib
 import json
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +17,17 @@ import typer
 from handful.cells import as_text
 from handful.cli import tagged
 from handful.cli.journal import Journal, Tally, journal_for
-from handful.cli.rows import Layout, write_sheet
-from handful.errors import DataError
+from handful.errors import DataError, require_extra
 from handful.feedback import counted, notice
 from handful.files import replacing
 from handful.inputs.queries import Input
+from handful.tasks.rows import Layout, write_sheet
 
 Answers = Iterator[tuple[Input, Any]]
 
 _BY_SUFFIX = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _FOR_ENTITIES = {".conll": "bioes", ".bioes": "bioes", ".html": "html", ".htm": "html"}
+_ROWS_A_PAGE = 1024
 
 
 class Writer:
@@ -35,6 +36,7 @@ class Writer:
         output: Path | None,
         format: str | None,
         resume: bool = False,
+        cluster: str | None = None,
         for_entities: bool = False,
     ) -> None:
         suffixes = _BY_SUFFIX | _FOR_ENTITIES if for_entities else _BY_SUFFIX
@@ -47,7 +49,9 @@ class Writer:
             raise DataError(f"{output}: its suffix is not that of --format {format}. Drop one.")
         if output and output.suffix.lower() == ".handful":
             raise DataError(f"{output}: that is a model's name. Choose another for the answers.")
-        self._output, self._resume = output, resume
+        self._output, self._resume, self._cluster = output, resume, cluster
+        if cluster:
+            require_extra("ray", "--ray", "ray")
         self._format = by_suffix or format or ("table" if sys.stdout.isatty() else "csv")
         is_file = output is not None and (output.is_file() or not output.exists())
         self._is_resumable = is_file and self._format in ("csv", "tsv", "jsonl", "bioes")
@@ -67,9 +71,15 @@ class Writer:
             job.update(ascii((source.shown, source.row)).encode())
             total += 1
 
-        with self._opened(job.hexdigest()) as journal:
+        with self._opened(job.hexdigest()) as journal, ExitStack() as running:
             tally = journal.tally
-            answers = model.answers(islice(inputs, tally.rows, None), total=total - tally.rows)
+            if self._cluster:
+                from handful.integrations.ray import answers_on, connected
+
+                running.enter_context(connected(self._cluster))
+                answers = answers_on(model, inputs, tally.rows, total)
+            else:
+                answers = model.answers(islice(inputs, tally.rows, None), total=total - tally.rows)
             if to_label and self._format != "table":
                 answers = ((s, replace(r, label=None, labels=None)) for s, r in answers)
             self._write(journal, layout, model, _tallied(answers, journal, total))
@@ -117,7 +127,8 @@ class Writer:
         elif self._format == "table":
             from handful.cli.reports import print_results
 
-            print_results(list(results), text if self._output else None)
+            for page in batched(results, _ROWS_A_PAGE, strict=False):
+                print_results(page, text if self._output else None)
         else:
             writer = csv.writer(text, "excel-tab" if self._format == "tsv" else "excel")
             writer.writerows(map(as_text, row) for row in rows)

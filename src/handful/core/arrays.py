@@ -1,11 +1,11 @@
-"""Small array functions that work alike on NumPy arrays and torch tensors."""
+"""Small array functions that work alike on NumPy arrays, torch tensors and graphs for ONNX."""
 
 from typing import Any
 
 from array_api_compat import array_namespace
 
 Array = Any
-"""A NumPy array or, where a function says so, a torch tensor."""
+"""A NumPy array or, where a function asks for its namespace, any array of the standard."""
 
 
 def unit(vectors: Array) -> Array:
@@ -14,9 +14,28 @@ def unit(vectors: Array) -> Array:
     return vectors / (xp.linalg.vector_norm(vectors, axis=-1, keepdims=True) + 1e-12)
 
 
+def highest(values: Array) -> Array:
+    """Return the highest value along the last axis, which is kept."""
+    return array_namespace(values).max(values, axis=-1, keepdims=True)
+
+
+def columns_of(values: Array, chosen: Array) -> Array:
+    """Return the columns of (rows, columns) values for which NumPy's booleans are true."""
+    xp = array_namespace(values)
+    return xp.take(values, xp.asarray(chosen.nonzero()[0]), axis=1)
+
+
+def at_best(values: Array, best: Array) -> Array:
+    """Return each row's value for its own class, from (rows, classes) or (classes,) values."""
+    xp = array_namespace(best)
+    if values.ndim == 1:
+        return xp.take(xp.asarray(values), best, axis=0)
+    return xp.take_along_axis(values, best[:, None], axis=1)[:, 0]
+
+
 def log_softmax(logits: Array) -> Array:
     xp = array_namespace(logits)
-    shifted = logits - xp.max(logits, axis=-1, keepdims=True)
+    shifted = logits - highest(logits)
     return shifted - xp.log(xp.sum(xp.exp(shifted), axis=-1, keepdims=True))
 
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from array_api_compat import array_namespace
 
-from handful.core.arrays import Array
+from handful.core.arrays import Array, columns_of, highest
 from handful.core.constants import Constants
 from handful.core.evidence import Evidence, Probes
 from handful.core.lesson import Lesson
@@ -31,26 +32,23 @@ def unseen_features(lesson: Lesson, evidence: Evidence, name_trust: float) -> Ar
 
     That is a constant level, and how far its name is ahead of those of the classes with examples.
     """
-    features, seen = np.zeros((*evidence.names.shape, 3)), lesson.seen
-    if seen.any() and not lesson.multi_label:
-        features[:, ~seen, :2] = 1, 1 / seen.sum()
-        if (rivals := seen & lesson.named).any():
-            ahead = evidence.name_cosines - evidence.name_cosines[:, rivals].max(
-                axis=1, keepdims=True
-            )
-            features[..., 2] = name_trust * ahead * (lesson.named & ~seen)
-    return features
+    xp, cosines, seen = array_namespace(evidence.names), evidence.name_cosines, lesson.seen
+    lacking = ~seen & seen.any() & (not lesson.multi_label)
+    level, ahead = xp.ones_like(cosines) * lacking, xp.zeros_like(cosines)
+    if (rivals := seen & lesson.named).any():
+        ahead = (cosines - highest(columns_of(cosines, rivals))) * (lesson.named & lacking)
+    return xp.stack([level, level / max(int(seen.sum()), 1), name_trust * ahead], axis=-1)
 
 
 def features_of(evidence: Evidence, multi_label: bool) -> Array:
     """Return (queries, classes, kinds): examples and names in turn, then any constant terms."""
-    kinds = [evidence.examples, evidence.names]
+    xp, kinds = array_namespace(evidence.names), [evidence.examples, evidence.names]
     if multi_label:
         # A label that stands alone also needs a level to pass, and gains from being the best.
-        kinds += [kind - kind.max(axis=1, keepdims=True) for kind in kinds]
-        ones = np.ones_like(evidence.examples)
-        kinds += [ones, ones * np.log(ones.shape[1])]
-    return np.stack(kinds, axis=-1)
+        kinds += [kind - highest(kind) for kind in kinds]
+        ones = xp.ones_like(evidence.examples)
+        kinds += [ones, ones * xp.log(xp.sum(ones, axis=1, keepdims=True))]
+    return xp.stack(kinds, axis=-1)
 
 
 def fit_blend(lesson: Lesson, probes: Probes, shots: float, constants: Constants) -> Blend:

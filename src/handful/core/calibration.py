@@ -1,8 +1,9 @@
 """Turns logits into chances that mean what they say."""
 
 import numpy as np
+from array_api_compat import array_namespace
 
-from handful.core.arrays import Array, log_softmax, sigmoid, softmax
+from handful.core.arrays import Array, highest, sigmoid, softmax
 from handful.core.weights import answers, fit_weights, yes_or_no
 
 _SPREAD = np.diag([0.25, 0.4])
@@ -12,9 +13,16 @@ _ROWS_BEHIND_USUAL_CUT = 20
 
 def lead_of(logits: Array) -> Array:
     """Return (queries, 2): the log-odds of the best class against all others, and a one."""
-    logs = np.sort(log_softmax(logits), axis=1)
-    others = np.logaddexp.reduce(logs[:, :-1], axis=1, initial=-40)
-    return np.column_stack([logs[:, -1] - others, np.ones(len(logs))])
+    xp = array_namespace(logits)
+    behind = xp.astype(logits - highest(logits), xp.float64)
+    others = xp.sum(xp.exp(behind) * ~_is_best(logits), axis=1)
+    return xp.stack([-xp.log(others + np.exp(-40)), xp.ones_like(others)], axis=1)
+
+
+def _is_best(logits: Array) -> Array:
+    xp = array_namespace(logits)
+    columns = xp.cumulative_sum(xp.ones_like(logits, dtype=xp.int64), axis=1) - 1
+    return columns == xp.argmax(logits, axis=1, keepdims=True)
 
 
 def fit_calibration(logits: Array, truth: Array, guess: Array) -> Array:
@@ -26,15 +34,13 @@ def fit_calibration(logits: Array, truth: Array, guess: Array) -> Array:
 
 def chances(logits: Array, calibration: Array) -> Array:
     """Return chances that sum to one and keep the logits' order, with the best one calibrated."""
-    shares, classes = softmax(logits), logits.shape[1]
-    if classes == 1:
-        return shares
-    top = shares.max(axis=1, keepdims=True)
-    wanted = np.maximum(sigmoid(lead_of(logits) @ calibration), 1.001 / classes)[:, None]
+    xp, shares = array_namespace(logits), softmax(logits)
+    top, even = highest(shares), xp.mean(shares, axis=1, keepdims=True)
+    wanted = xp.maximum(sigmoid(lead_of(logits) @ calibration)[:, None], 1.001 * even)
     # Move toward certainty or toward even odds, as far as it takes.
-    goal = np.where(wanted > top, np.arange(classes) == logits.argmax(axis=1)[:, None], 1 / classes)
-    room = goal.max(axis=1, keepdims=True) - top
-    return shares + (goal - shares) * (wanted - top) / np.where(room == 0, 1, room)
+    goal = xp.where(wanted > top, xp.astype(_is_best(logits), even.dtype), even)
+    room = highest(goal) - top
+    return shares + (goal - shares) * (wanted - top) / xp.where(room == 0, 1.0, room)
 
 
 def fit_label_cut(logits: Array, truth: Array, guess: float) -> float:

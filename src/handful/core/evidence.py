@@ -3,12 +3,13 @@
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
+from array_api_compat import array_namespace
 
-from handful.core.arrays import Array, unit
+from handful.core.arrays import Array, columns_of, highest, unit
 from handful.core.constants import Constants
 from handful.core.folds import Folds, evenly
 from handful.core.lesson import Lesson
-from handful.core.neighbours import closest_by_class, hold_out
+from handful.core.neighbours import among_all, closest_by_class, hold_out
 from handful.core.ridge import Ridge, fit_ridge
 from handful.core.rules import kernel
 
@@ -72,7 +73,7 @@ class Witness:
     ) -> Evidence:
         """Return the evidence on queries, given their cosines to the examples."""
         outputs = self.ridge.predict(queries, cosines)
-        closest = closest_by_class(cosines, lesson.members)
+        closest = closest_by_class(cosines, lesson)
         asked = queries if head_inputs is None else head_inputs
         plain = _plain_rule(lesson, asked, np.arange(len(lesson.vectors)))
         return self._assemble(lesson, queries, outputs, closest, plain, self.sizes)
@@ -86,15 +87,15 @@ class Witness:
         plain: Array | None,
         sizes: Array,
     ) -> Evidence:
-        scores, explained = np.split(outputs, 2, axis=1)
+        scores, explained = outputs[:, : len(lesson.names)], outputs[:, len(lesson.names) :]
         relative_sizes = np.maximum(sizes, 1) / max(self.shots, 1)
         if plain is not None:
-            scores = np.where(sizes > 0, plain * self.rule_scale + 1 / np.sum(self.sizes > 0), 0)
+            scores = (plain * self.rule_scale + 1 / np.sum(self.sizes > 0)) * (sizes > 0)
         elif not lesson.multi_label:
             scores = self._evened(scores, sizes)
         scores = scores + scores @ self.unseen
         names = _name_scores(self.name_ridge, lesson, queries) - explained
-        closeness = 1 - (1 - closest) * relative_sizes**self.crowding
+        closeness = 1 - (1 - closest + ~lesson.seen) * relative_sizes**self.crowding
         return Evidence(scores, names, queries @ lesson.names.T, closeness)
 
     def _evened(self, scores: Array, sizes: Array) -> Array:
@@ -111,22 +112,44 @@ class Witness:
 
         telling = self.signal / (self.signal + self.noise)
         damping = np.maximum(shrinkage(self.sizes), 1) ** (max(1 - telling / _TELLING, 0) / 2)
-        middle = scores.mean(axis=1, keepdims=True)
-        return np.where(sizes > 0, middle + (scores * shrinkage(sizes) - middle) / damping, 0)
+        middle = array_namespace(scores).mean(scores, axis=1, keepdims=True)
+        return (middle + (scores * shrinkage(sizes) - middle) / damping) * (sizes > 0)
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What ridge learns of each example: its classes, and its scores by the names.
+
+    Rows are made as they are asked for, since all of a large lesson's would fill the memory.
+    """
+
+    lesson: Lesson
+    name_ridge: Ridge | None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.lesson.vectors), 2 * len(self.lesson.names)
+
+    def __getitem__(self, rows: Array) -> Array:
+        by_names = _name_scores(self.name_ridge, self.lesson, self.lesson.vectors[rows])
+        return np.hstack([self.lesson.members[rows], by_names], dtype=np.float32)
+
+
+def penalties_of(members: Array, counts: Array, shots: float, multi_label: bool) -> Array:
+    """Return rows' relative penalties, which give a class of any size the same total weight."""
+    return np.ones(len(members)) if multi_label else counts[members.argmax(axis=1)] / shots
 
 
 def fit_witness(lesson: Lesson, constants: Constants) -> tuple[Witness, Probes]:
     vectors, members = lesson.vectors, lesson.members
     folds = lesson.folds(constants)
-    sizes, rows, probes = folds.sizes, members.sum(axis=0), folds.probes
+    sizes, rows, probes = folds.sizes, lesson.counts, folds.probes
     seen = sizes > 0
     shots = float(np.exp(np.log(sizes[seen]).mean())) if seen.any() else 0.0
 
     name_ridge = _fit_names(lesson, constants)
-    targets = np.hstack([members, _name_scores(name_ridge, lesson, vectors)], dtype=np.float32)
-    # Every class gets the same total weight, however many rows or copies it has.
-    crowds = np.ones(len(vectors)) if lesson.multi_label else rows[members.argmax(axis=1)] / shots
-    penalties = constants.penalty * crowds
+    targets = Targets(lesson, name_ridge)
+    penalties = constants.penalty * penalties_of(members, rows, shots, lesson.multi_label)
     ridge, outputs = fit_ridge(vectors, targets, penalties, constants.sharpness, folds.folds)
 
     closest, left, crowding = hold_out(lesson, folds)
@@ -169,8 +192,8 @@ def _name_scores(name_ridge: Ridge | None, lesson: Lesson, queries: Array) -> Ar
     if name_ridge is None:
         return cosines
     # The kernel soars for a query that nearly repeats a name. Take back half of that.
-    peaks = kernel(cosines.max(axis=1, keepdims=True), name_ridge.sharpness)
-    return name_ridge.predict(queries, cosines[:, lesson.named]) / np.sqrt(peaks)
+    peaks = kernel(highest(cosines), name_ridge.sharpness)
+    return name_ridge.predict(queries, columns_of(cosines, lesson.named)) / peaks**0.5
 
 
 def _plain_rule(lesson: Lesson, queries: Array, kept: Array) -> Array | None:
@@ -179,11 +202,12 @@ def _plain_rule(lesson: Lesson, queries: Array, kept: Array) -> Array | None:
         return None
     if lesson.head and len(kept) > (most := max(_MOST_FOR_A_HEAD, len(lesson.names))):
         kept = kept[evenly(lesson.members[kept], most)]
-    scores, members = np.zeros((len(queries), len(lesson.names))), lesson.members[kept]
-    if (seen := members.any(axis=0)).any():
-        found = rule(queries, lesson.rule_inputs[kept], members[:, seen].astype(np.float32))
-        scores[:, seen] = found - found.mean(axis=1, keepdims=True)
-    return scores
+    xp, members = array_namespace(queries), lesson.members[kept]
+    if not (seen := members.any(axis=0)).any():
+        return queries[:, :1] * np.zeros(len(seen))
+    support = lesson.rule_inputs[kept], members[:, seen].astype(np.float32)
+    found = rule(queries, *map(xp.asarray, support))
+    return among_all(found - xp.mean(found, axis=1, keepdims=True), seen)
 
 
 def _rule_scale(lesson: Lesson, ridge: Ridge, rows: Array) -> float:

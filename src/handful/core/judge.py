@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from array_api_compat import array_namespace
 
 from handful.core import second_opinion
 from handful.core.arrays import Array, sigmoid
@@ -13,13 +14,12 @@ from handful.core.constants import Constants
 from handful.core.evidence import Witness, fit_witness
 from handful.core.folds import evenly
 from handful.core.lesson import Lesson
+from handful.core.neighbours import nearest_of_best
 from handful.core.rejection import Rejection, fit_rejection
 from handful.core.second_opinion import SecondOpinion
 
 AskPairs = Callable[[Array], Array]
 """Given (rows, classes) booleans, returns the pair model's log-odds wherever they are true."""
-
-_NEAREST = 3
 
 
 @dataclass(frozen=True)
@@ -51,25 +51,33 @@ class Judge:
     label_cut: float
     rejection: Rejection
     held_out: HeldOut
+    counts: Array
+    """How many examples each class had when all of this was fitted."""
+    weighed_counts: Array
+    """The counts by which ridge weighs each class. `core.growing` moves only these."""
 
     def decide(
         self, lesson: Lesson, queries: Array, ask: AskPairs, head_inputs: Array | None = None
     ) -> Verdicts:
         cosines = queries @ lesson.vectors.T
-        evidence = self.witness.testify(lesson, queries, cosines, head_inputs)
-        logits = self.blend.logits(lesson, evidence)
-        # The pair model's choice may be far from every example, which says little of the input.
-        familiarity = self.rejection.familiarity(lesson, evidence, logits.argmax(axis=1))
+        logits, familiarity = self.first_opinion(lesson, queries, cosines, head_inputs)
         if self.pair:
             gates = second_opinion.gates_for(lesson, logits)
             logits = self.pair.logits(logits, ask(gates > 0), gates, lesson.multi_label)
+        nearest = nearest_of_best(cosines, lesson, logits.argmax(axis=1))
+        return Verdicts(chances_of(lesson, logits, self.calibration), familiarity, *nearest)
 
-        behind = np.where(lesson.members.T[logits.argmax(axis=1)], cosines, -np.inf)
-        nearest = _highest(behind, min(_NEAREST, behind.shape[1]))
-        similarities = np.take_along_axis(behind, nearest, axis=1)
-        nearest[np.isinf(similarities)] = -1
-        shares = _chances(lesson, logits, self.calibration)
-        return Verdicts(shares, familiarity, nearest, similarities)
+    def first_opinion(
+        self, lesson: Lesson, queries: Array, cosines: Array, head_inputs: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Return the logits and the familiarity, from the vectors alone.
+
+        The pair model's choice may be far from every example, which says little of the input.
+        """
+        evidence = self.witness.testify(lesson, queries, cosines, head_inputs)
+        logits = self.blend.logits(lesson, evidence)
+        best = array_namespace(logits).argmax(logits, axis=1)
+        return logits, self.rejection.familiarity(lesson, evidence, best)
 
 
 def fit_judge(lesson: Lesson, constants: Constants, ask: AskPairs | None = None) -> Judge:
@@ -101,18 +109,10 @@ def fit_judge(lesson: Lesson, constants: Constants, ask: AskPairs | None = None)
         label_cut = fit_label_cut(logits, truth, constants.at("label cut", shots)[0])
     else:
         calibration = fit_calibration(logits, truth, calibration)
-    held_out = HeldOut(rows, _chances(lesson, logits, calibration))
-    return Judge(witness, blend, pair, calibration, label_cut, rejection, held_out)
+    held_out = HeldOut(rows, chances_of(lesson, logits, calibration))
+    counts = lesson.counts
+    return Judge(witness, blend, pair, calibration, label_cut, rejection, held_out, counts, counts)
 
 
-def _chances(lesson: Lesson, logits: Array, calibration: Array) -> Array:
+def chances_of(lesson: Lesson, logits: Array, calibration: Array) -> Array:
     return sigmoid(logits) if lesson.multi_label else chances(logits, calibration)
-
-
-def _highest(values: Array, count: int) -> Array:
-    """Return the columns of each row's highest values, in order, without sorting the rest."""
-    if not count:
-        return np.zeros((len(values), 0), int)
-    columns = np.argpartition(-values, count - 1, axis=1)[:, :count]
-    order = np.argsort(-np.take_along_axis(values, columns, axis=1), axis=1)
-    return np.take_along_axis(columns, order, axis=1)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from handful.core.arrays import Array
 from handful.core.constants import Constants
 from handful.core.folds import Folds, make_folds
@@ -60,7 +62,19 @@ class Lesson:
     @cached_property
     def seen(self) -> Array:
         """Which classes have examples."""
-        return self.members.any(axis=0)
+        return self.counts > 0
+
+    @cached_property
+    def rows_of(self) -> list[Array]:
+        """The rows of each class's examples."""
+        rows, classes = np.nonzero(self.members)
+        ends = np.cumsum(np.bincount(classes, minlength=self.members.shape[1]))
+        return np.split(rows[np.argsort(classes, kind="stable")], ends[:-1])
+
+    @cached_property
+    def counts(self) -> Array:
+        """How many examples each class has."""
+        return np.array(list(map(len, self.rows_of)))
 
     def folds(self, constants: Constants) -> Folds:
         distance = constants.copy_distance

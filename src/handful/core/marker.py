@@ -267,7 +267,8 @@ def _fit(
     ridge, found = fit_ridge(vectors, targets, np.full(len(vectors), penalty), sharpness, folds)
     held_out = np.zeros_like(targets)
     held_out[np.concatenate([fold.probes for fold in folds])] = found
-    return Support(vectors[: 0 if ridge.frequencies is not None else None], ridge), held_out
+    kept = vectors if ridge.frequencies is None else vectors[:0]
+    return Support(kept, replace(ridge, inverse=None)), held_out
 
 
 def _is_testable(marked: Marked) -> Array:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+from array_api_compat import array_namespace
 
-from handful.core.arrays import Array, sigmoid
+from handful.core.arrays import Array, at_best, sigmoid
 from handful.core.constants import Constants
 from handful.core.evidence import Evidence, Probes
 from handful.core.lesson import Lesson
@@ -27,11 +28,11 @@ class Scale:
     usual_name_cosine: float
 
     def scores(self, lesson: Lesson, evidence: Evidence, best: Array) -> Array:
-        at = (np.arange(len(best)), best)
         named = lesson.named
-        contrast = evidence.names[at] - evidence.names @ named / max(named.sum(), 1)
-        by_name = (evidence.name_cosines[at] - self.usual_name_cosine + contrast) * named[best]
-        return evidence.closeness[at] + evidence.examples[at] / 2 + self.name_weight * by_name
+        contrast = evidence.names - (evidence.names @ (named / max(named.sum(), 1)))[:, None]
+        by_name = (evidence.name_cosines - self.usual_name_cosine + contrast) * named
+        raw = evidence.closeness + evidence.examples / 2 + self.name_weight * by_name
+        return at_best(raw, best)
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,13 @@ class Rejection:
     spread: float
 
     def familiarity(self, lesson: Lesson, evidence: Evidence, best: Array) -> Array:
+        xp = array_namespace(best)
         by_examples = (self.scale.scores(lesson, evidence, best) - self.default_cut) / self.spread
-        by_examples += self.leeway[best]
-        cosines = evidence.name_cosines[np.arange(len(best)), best]
+        by_examples = by_examples + at_best(self.leeway, best)
+        cosines = at_best(evidence.name_cosines, best)
         by_name = (cosines - self.name_guess[0]) / max(self.name_guess[1], 1e-6)
-        by_name = np.where(lesson.named[best], by_name, 1)
-        return sigmoid(np.where(lesson.seen[best], by_examples, by_name))
+        by_name = xp.where(at_best(lesson.named, best), by_name, 1.0)
+        return sigmoid(xp.where(at_best(lesson.seen, best), by_examples, by_name))
 
     def share_below(self, threshold: float) -> float:
         """Return the share of held-out examples whose familiarity is below a threshold."""

@@ -1,10 +1,11 @@
 """Kernel ridge regression, with held-out predictions in closed form."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
+from array_api_compat import array_namespace
 
 from handful.core.arrays import Array
 from handful.core.folds import Fold
@@ -26,12 +27,26 @@ class Ridge:
     coefficients: Array
     frequencies: Array | None = None
     """The primal solver's random directions. The dual solver works from the support instead."""
+    inverse: Array | None = None
+    """The primal solver's inverted matrix, which only `reweighted` needs."""
 
     def predict(self, queries: Array, cosines: Array) -> Array:
         """Return (queries, targets), given also the queries' cosines to the support."""
         if self.frequencies is None:
             return kernel(cosines, self.sharpness) @ self.coefficients
         return _features(queries, self.frequencies) @ self.coefficients
+
+    def reweighted(self, support: Array, targets: Array, changes: Array) -> Ridge:
+        """Return the primal fit with these rows' weights, which are 1 / penalty, changed so much.
+
+        A new row had a weight of 0. This is Woodbury's identity, so the other rows cost nothing.
+        """
+        features = _features(support, self.frequencies)
+        solved = features @ self.inverse
+        inner = np.eye(len(changes)) + changes[:, None] * (solved @ features.T)
+        gain = solved.T @ np.linalg.solve(inner, np.diag(changes)).astype(np.float32)
+        coefficients = self.coefficients + gain @ (targets - features @ self.coefficients)
+        return replace(self, coefficients=coefficients, inverse=self.inverse - gain @ solved)
 
 
 def fit_ridge(
@@ -46,7 +61,7 @@ def fit_ridge(
 
     Args:
         support: (examples, dim) unit vectors.
-        targets: (examples, outputs).
+        targets: (examples, outputs), or what has that shape and gives rows when indexed.
         penalties: (examples,) how much noise each example's targets are taken to have.
         primal: which solver; by default the one that is cheaper for this many examples.
     """
@@ -69,7 +84,7 @@ def _dual(
     support: Array, targets: Array, penalties: Array, sharpness: float
 ) -> tuple[Ridge, Residuals]:
     inverse = np.linalg.inv(penalised_kernel(support.astype(np.float64), sharpness, penalties))
-    coefficients = inverse @ targets
+    coefficients = inverse @ targets[:]
 
     def residuals(sets: list[Array]) -> Iterator[Array]:
         for rows in sets:
@@ -107,7 +122,7 @@ def _primal(
                 leverage = solved[at] @ features[at].T / penalties[every[at]]
                 yield np.linalg.solve(np.eye(len(at)) - leverage, errors[at])
 
-    return Ridge(sharpness, coefficients, frequencies), residuals
+    return Ridge(sharpness, coefficients, frequencies, inverse), residuals
 
 
 def _features(vectors: Array, frequencies: Array) -> Array:
@@ -115,5 +130,6 @@ def _features(vectors: Array, frequencies: Array) -> Array:
 
     Random features blur the kernel's linear part, which matters most, so it is given exactly.
     """
+    xp = array_namespace(vectors)
     phases, scale = vectors @ frequencies, (2 * frequencies.shape[1]) ** -0.5
-    return np.hstack([vectors * 0.5**0.5, np.cos(phases) * scale, np.sin(phases) * scale])
+    return xp.concat([vectors * 0.5**0.5, xp.cos(phases) * scale, xp.sin(phases) * scale], axis=1)

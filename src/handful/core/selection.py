@@ -26,7 +26,7 @@ def choose_to_label(judge: Judge, lesson: Lesson, pool: Array, count: int) -> li
     rows = order[np.linspace(0, len(pool) - 1, min(len(pool), _MOST_CANDIDATES)).astype(int)]
     vectors, support = pool[rows], lesson.vectors[:_MOST_CANDIDATES]
     cosines = vectors @ lesson.vectors.T
-    logits = judge.blend.logits(lesson, judge.witness.testify(lesson, vectors, cosines))
+    logits = judge.first_opinion(lesson, vectors, cosines)[0]
     doubt = (1.001 - softmax(logits).max(axis=1)).astype(np.float32)
 
     towards, among = kernel(cosines[:, : len(support)], _SHARPNESS), vectors @ vectors.T

@@ -37,6 +37,7 @@ from handful.inputs.labels import fold
 from handful.inputs.pictures import Picture, to_png
 from handful.inputs.queries import existing, read_inputs
 from handful.inputs.tables import Table
+from handful.inputs.tidying import message_of, sentence_keys
 
 Row = tuple[Item, tuple[str, ...] | float, str | None]
 """An item, its labels or value, and its group."""
@@ -69,6 +70,15 @@ class Example:
         facts = (self.fingerprint, sorted(map(fold, self.labels)), self.value, self.group)
         marks = tuple((start, end, fold(label)) for start, end, label in self.marks)
         return hashlib.sha256(ascii(facts + marks).encode()).hexdigest()[:12]
+
+    @cached_property
+    def message(self) -> str:
+        """A text without its markup and quotations."""
+        return message_of(str(self.content))
+
+    @cached_property
+    def sentences(self) -> set[str]:
+        return sentence_keys(self.message)
 
     @property
     def item(self) -> Item:

@@ -4,14 +4,16 @@ import posixpath
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path, PurePath
 from weakref import WeakKeyDictionary
 
 from handful.errors import DataError
 from handful.feedback import counted, listing, notice
+from handful.inputs import tables
 from handful.inputs.idx_files import is_idx
 from handful.inputs.items import Item, Kind
+from handful.inputs.limits import check_expansion
 from handful.inputs.pictures import File, Picture, has_picture_suffix
 from handful.inputs.text_files import read_lines, read_text
 
@@ -29,8 +31,16 @@ def is_folder(path: Path) -> bool:
 
 
 def folder_files(path: Path, kind: Kind | None) -> list[File]:
-    """Return the pictures below a folder or zip, or else its text files, sorted by path."""
-    return _usable(path, list(_walk(_open(path))), kind)
+    """Return the pictures below a folder or zip, or its text files, or else a folder's tables."""
+    files = list(_walk(_open(path)))
+    return _usable(path, files, kind, tables.SUFFIXES if path.is_dir() else ())
+
+
+def holds_tables(folder: Path) -> bool:
+    """Say whether a folder's inputs are tables, as they are where it has no other."""
+    names = [file.name.lower() for file in _walk(folder)]
+    has_items = any(has_picture_suffix(name) or name.endswith(".txt") for name in names)
+    return not has_items and any(name.endswith(tuple(tables.SUFFIXES)) for name in names)
 
 
 def to_folder_item(file: File) -> Item:
@@ -94,8 +104,12 @@ def _has_subfolders(folder: File) -> bool:
 
 def _open(path: Path) -> File:
     try:
-        return path if path.is_dir() else zipfile.Path(path)
-    except (OSError, zipfile.BadZipFile) as error:
+        if path.is_dir():
+            return path
+        packed = zipfile.ZipFile(path)
+        check_expansion(e for e in packed.infolist() if e.filename.lower().endswith(".txt"))
+        return zipfile.Path(packed)
+    except (OSError, ValueError, zipfile.BadZipFile) as error:
         raise DataError(f"{path}: not a zip that can be read ({error}). Zip it again.") from error
 
 
@@ -131,10 +145,13 @@ def _walk(entry: File, above: tuple[Path, ...] = ()) -> Iterator[File]:
         yield from _walk(child, above)
 
 
-def _usable(path: Path, files: list[File], kind: Kind | None) -> list[File]:
+def _usable(
+    path: Path, files: list[File], kind: Kind | None, or_else: Container[str] = ()
+) -> list[File]:
     pictures = [file for file in files if has_picture_suffix(file.name)]
     texts = [file for file in files if file.suffix.lower() == ".txt"]
     usable = texts or pictures if kind == "text" else pictures or texts
+    usable = usable or [file for file in files if file.suffix.lower() in or_else]
     if not usable and (sets := [file.name for file in files if is_idx(file.name)]):
         raise DataError(f"{path}: holds idx files. Give one of them: {listing(sets)}.")
     if not usable:

@@ -28,7 +28,7 @@ Kind = Literal["text", "picture", "numbers"]
 Numbers = tuple[float, ...]
 Item = str | Picture | Numbers
 
-_PICTURE_TYPES = (Image.Image, np.ndarray, Path)
+_PICTURE_TYPES = (Image.Image, np.ndarray, Path, Picture)
 PLURALS = {
     "entities": "marked sentences",
     "text": "texts",
@@ -113,8 +113,15 @@ def item_columns(
 
 
 def holds_pictures(table: Table, chosen: Sequence[int]) -> bool:
-    cells = [row[column] for row in table.rows for column in chosen]
+    cells = [_unwrapped(row[column]) for row in table.rows for column in chosen]
     return any(isinstance(cell, _PICTURE_TYPES) for cell in cells) or names_pictures(cells)
+
+
+def _unwrapped(cell: Any) -> Any:
+    """Parquet holds a Hugging Face data set's picture as its bytes and its path."""
+    if isinstance(cell, dict) and cell.keys() == {"bytes", "path"}:
+        return Picture(cell["path"] or "<image>", cell["bytes"]) if cell["bytes"] else cell["path"]
+    return cell
 
 
 def table_items(
@@ -136,7 +143,8 @@ def table_items(
         item = to_item(cell, "picture", table.folder)
         return replace(item, box=box) if isinstance(item, Picture) else item
 
-    return list(map(picture, (row[chosen[0]] for row in table.rows), _boxes(table), strict=True))
+    cells = (_unwrapped(row[chosen[0]]) for row in table.rows)
+    return list(map(picture, cells, _boxes(table), strict=True))
 
 
 def _boxes(table: Table) -> list[Box | None]:

@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from handful.errors import DataError
+from handful.inputs.limits import MOST_BYTES_IN_ZIP, MOST_PIXELS
 
 SUFFIXES = tuple(
     ".avif .bmp .gif .heic .heif .jfif .jpe .jpeg .jpg .pgm .png .ppm .tif .tiff .webp".split()
@@ -22,8 +23,6 @@ _FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM"]
 _SHORT_SIDE, _LONG_SIDE = 256, 768
 _SAMPLE = 50
 
-MOST_PIXELS = 150_000_000
-MOST_BYTES_IN_ZIP = 2**28
 
 File = Path | zipfile.Path
 Box = tuple[float, float, float, float]
@@ -52,6 +51,14 @@ class Picture:
             raise DataError(
                 f"{self.name}: the picture cannot be read ({cause}). Replace or remove it."
             ) from error
+
+    def portable(self) -> Picture:
+        """Return the picture in a form that another process can open, from any folder."""
+        if isinstance(self.source, Path):
+            return replace(self, source=self.source.absolute())
+        if isinstance(self.source, zipfile.Path):
+            return Picture(self.name, to_png(self.open()))
+        return self
 
     def _decode(self) -> Image.Image:
         if isinstance(self.source, Image.Image):

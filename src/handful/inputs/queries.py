@@ -126,6 +126,9 @@ def _from_path(
     suffix = path.suffix.lower()
     if path != STANDARD_INPUT and is_folder(existing(path)):
         for file in folder_files(path, kind):
+            if file.suffix.lower() in tables.SUFFIXES:
+                yield from _from_path(Path(str(file)), columns, kind, features)
+                continue
             try:
                 yield Input(to_folder_item(file), file=str(file))
             except DataError as error:

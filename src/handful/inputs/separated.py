@@ -9,11 +9,10 @@ from pathlib import Path
 
 from handful.errors import DataError
 from handful.inputs.header import ROWS_TO_JUDGE, NumberedRow, filled, header_index, known
-from handful.inputs.text_files import open_text
+from handful.inputs.limits import LONGEST_CELL
+from handful.inputs.text_files import lines_in, open_text
 
-LONGEST_CELL = 2**24
-
-_ENOUGH_CHARACTERS = 2**20
+_ENOUGH_LINES = 5000
 _NO_SEPARATOR = "\x1f"
 
 
@@ -22,11 +21,12 @@ def separated_rows(path: Path, expected: set[str]) -> Iterator[tuple[str, Iterat
     """Yield the separator and the rows that are not empty. `expected` names mark a header."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     with open_text(path) as text:
-        head = text.readlines(_ENOUGH_CHARACTERS)
+        lines = lines_in(path, text)
+        head = list(islice(lines, _ENOUGH_LINES))
         head[:1] = [re.sub(r"^sep=.(?=\r?\n)", "", line) for line in head[:1]]  # Excel's own hint.
         separators = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
         separator = _best_separator(head, separators, expected)
-        yield separator, _checked_rows(path, chain(head, text), separator)
+        yield separator, _checked_rows(path, chain(head, lines), separator)
 
 
 def _checked_rows(path: Path, text: Iterable[str], separator: str) -> Iterator[NumberedRow]:

@@ -1,7 +1,8 @@
 """CSV, TSV, spreadsheets, JSON Lines, Parquet and data frames become one kind of table."""
 
 import json
-from collections.abc import Iterator, Sequence
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -12,8 +13,9 @@ from handful.errors import DataError
 from handful.feedback import counted, notice
 from handful.inputs.columns import Columns
 from handful.inputs.header import ROWS_TO_JUDGE, NumberedRow, cell_text, filled, header_index
+from handful.inputs.limits import check_expansion
 from handful.inputs.separated import separated_rows
-from handful.inputs.text_files import open_bytes, open_text
+from handful.inputs.text_files import lines_in, open_bytes, open_text
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -49,8 +51,21 @@ def from_frame(frame: Any) -> Table:
     if hasattr(frame, "notna"):  # pandas has several marks for a missing cell.
         frame = frame.astype(object).where(frame.notna(), None)
     header = list(getattr(frame, "column_names", getattr(frame, "columns", frame)))
-    rows = [list(row) for row in zip(*(frame[name] for name in header), strict=True)]
+    rows = [list(row) for row in zip(*(_cells(frame, name) for name in header), strict=True)]
     return Table("the data frame", list(map(str, header)), rows, range(1, len(rows) + 1))
+
+
+def _cells(frame: Any, column: str) -> Iterable[Any]:
+    """A Hugging Face data set holds a class as its number, and -1 for none."""
+    feature = (
+        frame.features[column]
+        if hasattr(frame, "column_names") and hasattr(frame, "features")
+        else None
+    )
+    if not (names := getattr(getattr(feature, "feature", feature), "names", None)):
+        return frame[column]
+    named = dict(enumerate(names)).get
+    return [list(map(named, c)) if isinstance(c, list) else named(c) for c in frame[column]]
 
 
 def read_table(path: Path, columns: Columns) -> Table:
@@ -114,7 +129,8 @@ def _json_rows(path: Path) -> Iterator[NumberedRow]:
 
         def records() -> Iterator[tuple[int, dict[str, Any]]]:
             text.seek(0)
-            return ((n, parsed(n, line)) for n, line in enumerate(text, 1) if line.strip())
+            lines = enumerate(lines_in(path, text), 1)
+            return ((n, parsed(n, line)) for n, line in lines if line.strip())
 
         header = list(dict.fromkeys(key for _, record in records() for key in record))
         yield 0, header
@@ -126,9 +142,9 @@ def _parquet_rows(path: Path) -> Iterator[NumberedRow]:
 
     with open_bytes(path) as stream:
         try:
-            file = parquet.ParquetFile(stream)
+            file = parquet.ParquetFile(stream, pre_buffer=False, buffer_size=2**20)
             yield 0, file.schema_arrow.names
-            batches = ([column.to_pylist() for column in part] for part in file.iter_batches(4096))
+            batches = ([column.to_pylist() for column in part] for part in file.iter_batches(1024))
             rows = (list(row) for columns in batches for row in zip(*columns, strict=True))
             yield from enumerate(rows, 1)
         except ArrowException as error:
@@ -141,11 +157,18 @@ def _sheet_rows(path: Path) -> Iterator[NumberedRow]:
 
     try:
         with open_bytes(path) as stream:
+            if zipfile.is_zipfile(stream):
+                check_expansion(zipfile.ZipFile(stream).infolist())
+            stream.seek(0)
             book = CalamineWorkbook.from_filelike(stream)
         opened = [book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names]
         sheets = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in opened}
-    except CalamineError as error:
-        raise DataError(f"{path}: not a spreadsheet ({error}). Save it again.") from error
+    except DataError:
+        raise
+    except (CalamineError, ValueError, zipfile.BadZipFile) as error:
+        raise DataError(
+            f"{path}: not a spreadsheet that can be read ({error}). Save it again, or as CSV."
+        ) from error
     used = [name for name, rows in sheets.items() if any(map(filled, rows))]
     if len(used) > 1:
         notice(f"{path}: read only the first sheet, {used[0]!r}.")

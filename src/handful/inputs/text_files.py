@@ -1,13 +1,18 @@
 """Bytes become text."""
 
 import io
+import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import IO, TextIO
 
 from handful.errors import DataError
+from handful.inputs.limits import LONGEST_LINE
 from handful.inputs.pictures import File, read_file
 
 STANDARD_INPUT = Path("-")
@@ -21,10 +26,12 @@ _BLOCK = 2**18
 
 @contextmanager
 def open_bytes(file: File) -> Iterator[IO[bytes]]:
-    """Yield a stream that can be rewound. Only a pipe or a zip's member is held in memory."""
+    """Yield a stream that can be rewound. Only a named pipe or a zip's member is held in memory."""
     try:
         if file == STANDARD_INPUT:
-            yield io.BytesIO(sys.stdin.buffer.read())
+            with os.fdopen(os.dup(_spooled(sys.stdin.buffer).fileno()), "rb") as copy:
+                copy.seek(0)
+                yield copy
         elif isinstance(file, Path) and file.is_file():
             with file.open("rb") as stream:
                 yield stream
@@ -33,6 +40,15 @@ def open_bytes(file: File) -> Iterator[IO[bytes]]:
     except OSError as error:
         cause = error.strerror or error
         raise DataError(f"{file}: cannot be read ({cause}). Check the file.") from error
+
+
+@cache
+def _spooled(stream: IO[bytes]) -> IO[bytes]:
+    """Return a stream's copy on disk, which has no name and goes when the process ends."""
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
+    shutil.copyfileobj(stream, copy)
+    copy.flush()
+    return copy
 
 
 @contextmanager
@@ -54,12 +70,23 @@ def open_text(file: File) -> Iterator[TextIO]:
             ) from error
 
 
+def lines_in(file: File, text: TextIO) -> Iterator[str]:
+    while line := text.readline(LONGEST_LINE + 1):
+        yield _not_too_long(file, line)
+
+
 def read_text(file: File) -> str:
     with open_text(file) as text:
-        return text.read()
+        return _not_too_long(file, text.read(LONGEST_LINE + 1))
 
 
 def read_lines(file: File) -> Iterator[str]:
     """Yield the lines that are not blank."""
     with open_text(file) as text:
-        yield from filter(None, map(str.strip, text))
+        yield from filter(None, map(str.strip, lines_in(file, text)))
+
+
+def _not_too_long(file: File, text: str) -> str:
+    if len(text) > LONGEST_LINE:
+        raise DataError(f"{file}: a text in it has over {LONGEST_LINE:,} characters. Split it.")
+    return text

@@ -36,13 +36,17 @@ def message_of(text: str) -> str:
     return own if len(own) >= _FEWEST_CHARACTERS else text
 
 
-def shared_sentences(messages: Sequence[str], labels: Sequence[Hashable]) -> tuple[str, ...]:
-    """Return the sentences that many texts of nearly every class have, which tell none apart."""
+def sentence_keys(message: str) -> set[str]:
+    """Return the sentences that could be a footer. A message of one sentence has none."""
+    return set(map(_key, sentences)) if len(sentences := _sentences(message)) > 1 else set()
+
+
+def shared_sentences(messages: Sequence[set[str]], labels: Sequence[Hashable]) -> tuple[str, ...]:
+    """Return the `sentence_keys` that many texts of nearly every class have."""
     holders = defaultdict(list)
-    for message, label in zip(messages, labels, strict=True):
-        if len(sentences := _sentences(message)) > 1:
-            for key in set(map(_key, sentences)):
-                holders[key].append(label)
+    for keys, label in zip(messages, labels, strict=True):
+        for key in keys:
+            holders[key].append(label)
     classes = len(set(labels))
     # With one class, only what every text has can be told from the class's own words.
     fewest = max(len(messages) * (_SHARE_OF_TEXTS if classes > 1 else 1), 2)

@@ -80,6 +80,7 @@ class CpuSession:
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": GROUP if is_int8 else 0,
             "PERFORMANCE_HINT": "LATENCY",
             "ENABLE_CPU_PINNING": False,  # Pinning fails in containers.
+            "INFERENCE_NUM_THREADS": _threads(),
         }
         file = network.folder / ("graph-int8.xml" if is_int8 else "graph.xml")
         with file.with_suffix(".bin").open("rb") as weights:
@@ -103,6 +104,14 @@ class CpuSession:
         """Hand back the pages of weights that the engine has copied into its own layout."""
         if sys.platform != "win32":
             self._mapped.madvise(mmap.MADV_DONTNEED)
+
+
+def _threads() -> int:
+    """Return how many threads a network may use, or 0 for one a core."""
+    chosen = os.environ.get("HANDFUL_THREADS") or "0"
+    if not chosen.isdecimal():
+        raise DataError(f"HANDFUL_THREADS is {chosen!r}. Give a whole number, or none.")
+    return int(chosen)
 
 
 def precision_for(network: Compiled) -> str:

@@ -4,7 +4,7 @@ import copy
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from handful.feedback import counted, listing
 from handful.files import replacing
 from handful.inputs.examples import Example
 from handful.inputs.labels import Label
+from handful.inputs.limits import check_expansion
 from handful.inputs.queries import existing
 from handful.models.card import ENCODER, files_of, kept
 from handful.tasks.knowledge import Knowledge
@@ -23,7 +24,7 @@ from handful.tasks.memo import Memo
 from handful.tasks.settings import Backend, Settings
 
 VERSION = 2
-_MOST_EXPANSION = 200
+LARGEST = 2**36
 
 
 def write(path: Path, task: str, knowledge: Knowledge, revisions: Mapping[str, str]) -> None:
@@ -70,11 +71,11 @@ def write(path: Path, task: str, knowledge: Knowledge, revisions: Mapping[str, s
 
 def read(path: Path, backend: Backend) -> tuple[str, Knowledge]:
     """Return the task and the knowledge in a file. The backend's encoder replaces its own."""
-    existing(path)
+    if existing(path).stat().st_size > LARGEST:
+        raise ModelError(f"{path}: no model is over {LARGEST // 2**30} GB. Check the path.")
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(e.file_size for e in archive.infolist()) > _MOST_EXPANSION * path.stat().st_size:
-                raise ValueError("it unpacks to far more than any model does")
+            check_expansion(archive.infolist())
             manifest = json.loads(archive.read("model.json"))
             if manifest["version"] > VERSION:
                 raise ModelError(
@@ -97,6 +98,7 @@ def loss_from_replacing(path: Path, new: Knowledge) -> str | None:
         return None
     try:
         with zipfile.ZipFile(path) as archive:
+            check_expansion(archive.infolist())
             manifest = json.loads(archive.read("model.json"))
             held = {record["fingerprint"] for record in json.loads(archive.read("examples.json"))}
         if not manifest["added"]:
@@ -157,7 +159,8 @@ def _read_memo(archive: zipfile.ZipFile) -> Memo:
 
 
 def _to_record(example: Example) -> dict[str, Any]:
-    record = {name: value for name, value in asdict(example).items() if value or name == "value"}
+    values = {field.name: getattr(example, field.name) for field in fields(example)}
+    record = {name: value for name, value in values.items() if value or name == "value"}
     if isinstance(example.content, bytes):
         del record["content"]
     return {name: value for name, value in record.items() if value is not None}

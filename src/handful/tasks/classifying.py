@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from handful import __version__
 from handful.core.arrays import Array
 from handful.core.constants import Constants
+from handful.core.growing import grown
 from handful.core.judge import AskPairs, Judge, Verdicts, fit_judge
 from handful.core.lesson import Lesson
 from handful.core.sketches import sketch
@@ -27,6 +29,8 @@ from handful.tasks.predictor import Answering
 from handful.tasks.results import Neighbour, Prediction
 from handful.tasks.settings import OpenEncoder
 from handful.tasks.streaming import Opened
+
+_MOST_COSINES = 2**25
 
 
 @dataclass(frozen=True)
@@ -50,16 +54,28 @@ class Panel:
     @cached_property
     def judge(self) -> Judge:
         knowledge = self.knowledge
-        key = digest(
+        return knowledge.memo.state(self._key(knowledge.ids), Judge, self._fit)
+
+    def _key(self, ids: Sequence[str]) -> str:
+        knowledge = self.knowledge
+        return digest(
             (__version__, FIT_VERSION, knowledge.space(self.encoder.key, *self._pair_key)),
             self.constants,
             (self.lesson.rule, self.lesson.multi_label, self.phrases, knowledge.classes),
-            [example.id for example in knowledge.examples],
+            ids,
         )
-        ask = self.ask_of_examples(np.arange(len(knowledge.examples)))
-        return knowledge.memo.state(
-            key, Judge, lambda: fit_judge(self.full_lesson, self.constants, ask)
-        )
+
+    def _fit(self) -> Judge:
+        memo, ids = self.knowledge.memo, self.knowledge.ids
+        if earlier := memo.earlier_state(self._key(memo.earlier_ids), Judge):
+            old = set(memo.earlier_ids)
+            is_new = np.array([each not in old for each in ids], bool)
+            if len(old) + is_new.sum() == len(ids) and (
+                judge := grown(earlier, self.lesson, is_new, self.constants)
+            ):
+                return judge
+        ask = self.ask_of_examples(np.arange(len(ids)))
+        return fit_judge(self.full_lesson, self.constants, ask)
 
     @property
     def _pair_key(self) -> tuple[object, str]:
@@ -119,14 +135,11 @@ def make_panel(knowledge: Knowledge, reader: Reader) -> Panel:
     encoder = knowledge.backend.open(settings.preset, reader)
     if settings.rule == "pair" and encoder.kind != "text":
         raise DataError("The rule 'pair' reads texts, not pictures. Use the default rule.")
+    members = knowledge.members  # First, so that too many are refused before any slow work.
     phrases, vectors = names.phrases_for(knowledge), knowledge.vectors(encoder)
     name_vectors = names.name_vectors(knowledge, phrases, encoder)
     width = vectors.shape[1] if name_vectors is None else name_vectors.shape[1]
 
-    columns = {label.name: i for i, label in enumerate(classes)}
-    members = np.zeros((len(vectors), len(classes)), bool)
-    for row, example in enumerate(knowledge.examples):
-        members[row, [columns[name] for name in knowledge.labels_of(example)]] = True
     trained, rule = knowledge.backend.trained, _rule_for(knowledge, encoder)
     head = trained.head if trained and rule == "learned" else None
     lesson = Lesson(
@@ -141,7 +154,7 @@ def make_panel(knowledge: Knowledge, reader: Reader) -> Panel:
         head_inputs=knowledge.head_inputs(head) if head and not head.reads_vectors else None,
         trained_on=knowledge.trained_on,
     )
-    constants = knowledge.backend.constants(settings.preset, reader, list(columns))
+    constants = knowledge.backend.constants(settings.preset, reader, [c.name for c in classes])
     pair_model = (trained and trained.pair_model) or PairModel()
     return Panel(knowledge, encoder, constants, lesson, phrases, pair_model, head)
 
@@ -193,13 +206,15 @@ class Classifying(Answering[Prediction]):
     def answer(self, kind: Kind, chunk: list[Opened]) -> list[Prediction]:
         routes = self.knowledge.readers([each.content for each in chunk], kind)
         results = {}
+        step = max(_MOST_COSINES // max(len(self.knowledge.examples), 1), 1)
         for route in dict.fromkeys(routes):
-            rows = [row for row, each in enumerate(routes) if each == route]
             panel, is_readable = self._panel_for(kind, *route)
-            verdicts = panel.decide([chunk[row].content for row in rows])
-            for at, row in enumerate(rows):
-                shown = chunk[row].source.shown
-                results[row] = self._predict(panel, verdicts, at, shown, is_readable)
+            routed = (row for row, each in enumerate(routes) if each == route)
+            for rows in batched(routed, step, strict=False):
+                verdicts = panel.decide([chunk[row].content for row in rows])
+                for at, row in enumerate(rows):
+                    shown = chunk[row].source.shown
+                    results[row] = self._predict(panel, verdicts, at, shown, is_readable)
         return [results[row] for row in range(len(chunk))]
 
     def _panel_for(self, kind: Kind, reader: Reader, is_readable: bool) -> tuple[Panel, bool]:

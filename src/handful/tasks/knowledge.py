@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -27,6 +27,11 @@ from handful.tasks.streaming import CHUNK
 # One stray foreign example among many should not cost the rest their better encoder.
 _FOREIGN_SHARE = 0.1
 _ENOUGH_TEXTS = 2000
+MOST_CLASSES, MOST_CELLS = 20_000, 2_000_000_000
+
+
+# Every edit asks about the same examples again.
+_language_of_example = lru_cache(2 * _ENOUGH_TEXTS)(language_of)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +61,11 @@ class Knowledge:
             )
         new = replace(self, examples=distinct, labels=tuple(sorted(labels, key=lambda x: x.name)))
         alive = {example.fingerprint for example in distinct} | set(map(digest, new.classes))
-        return replace(new, memo=self.memo.after_edit(alive))
+        return replace(new, memo=self.memo.after_edit(alive, self.ids))
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return [example.id for example in self.examples]
 
     @cached_property
     def kind(self) -> Kind | None:
@@ -65,7 +74,7 @@ class Knowledge:
     @cached_property
     def spellings(self) -> dict[str, str]:
         """Each folded label's spelling."""
-        names = [name for example in self.examples for name in example.labels]
+        names = [name for labels in self._label_sets for name in labels]
         other = [self.settings.other.strip()] if self.settings.other else []
         written = merge_spellings([*names, *(label.name for label in self.labels)])
         return merge_spellings(other) | written
@@ -73,7 +82,14 @@ class Knowledge:
     @cached_property
     def counts(self) -> Counter[str]:
         """The number of examples by class."""
-        return Counter(name for example in self.examples for name in self.labels_of(example))
+        counts = Counter[str]()
+        for labels, count in self._label_sets.items():
+            counts.update(dict.fromkeys(self._spelled(labels), count))
+        return counts
+
+    @cached_property
+    def _label_sets(self) -> Counter[tuple[str, ...]]:
+        return Counter(example.labels for example in self.examples)
 
     @cached_property
     def other(self) -> str | None:
@@ -90,7 +106,27 @@ class Knowledge:
         ]
 
     def labels_of(self, example: Example) -> list[str]:
-        return sorted({self.spellings[fold(name)] for name in example.labels})
+        return self._spelled(example.labels)
+
+    def _spelled(self, labels: Iterable[str]) -> list[str]:
+        return sorted({self.spellings[fold(name)] for name in labels})
+
+    @cached_property
+    def members(self) -> Array:
+        """(examples, classes) booleans."""
+        examples, classes = len(self.examples), len(self.classes)
+        if classes > MOST_CLASSES or examples * classes > MOST_CELLS:
+            raise DataError(
+                f"{counted(examples, 'example')} in {counted(classes, 'class')} are too many: the "
+                f"most are {MOST_CLASSES:,} classes, and {MOST_CELLS:,} for examples times "
+                "classes. Check that the label column holds labels and not ids, or give a sample."
+            )
+        columns = {label.name: at for at, label in enumerate(self.classes)}
+        numbers = {labels: at for at, labels in enumerate(self._label_sets)}
+        patterns = np.zeros((len(numbers), classes), bool)
+        for labels, at in numbers.items():
+            patterns[at, [columns[name] for name in self._spelled(labels)]] = True
+        return patterns[[numbers[example.labels] for example in self.examples]]
 
     @cached_property
     def class_numbers(self) -> Array:
@@ -109,8 +145,8 @@ class Knowledge:
     def footer(self) -> tuple[str, ...]:
         """The sentences that the examples have whatever their class."""
         sample = [e for e in self.examples[:_ENOUGH_TEXTS] if isinstance(e.content, str)]
-        classes = [tuple(self.labels_of(example)) for example in sample]
-        return shared_sentences([message_of(str(example.content)) for example in sample], classes)
+        classes = {labels: tuple(self._spelled(labels)) for labels in self._label_sets}
+        return shared_sentences([e.sentences for e in sample], [classes[e.labels] for e in sample])
 
     def tidied(self, text: str) -> str:
         """Return the part of a text that is read."""
@@ -119,7 +155,10 @@ class Knowledge:
     @cached_property
     def texts(self) -> list[str]:
         """The examples as they are read, if they are texts."""
-        return [self.tidied(e.content) for e in self.examples if isinstance(e.content, str)]
+        return [self._text_of(e) for e in self.examples if isinstance(e.content, str)]
+
+    def _text_of(self, example: Example) -> str:
+        return without_sentences(example.message, self.footer)
 
     def space(self, *makers: object) -> str:
         """Return the name under which to remember what these make of the examples."""
@@ -128,7 +167,7 @@ class Knowledge:
     def vectors(self, encoder: OpenEncoder | LearnedHead) -> Array:
         def content(row: int) -> object:
             item = self.examples[row].item
-            return item.open() if isinstance(item, Picture) else self.texts[row]
+            return item.open() if isinstance(item, Picture) else self._text_of(self.examples[row])
 
         def encode(rows: list[int]) -> Array:
             parts, step = [], CHUNK[encoder.kind]
@@ -160,9 +199,9 @@ class Knowledge:
 
     @cached_property
     def _languages(self) -> Counter[str | None]:
-        texts = [self.tidied(str(example.content)) for example in self.examples[:_ENOUGH_TEXTS]]
+        texts = list(map(self._text_of, self.examples[:_ENOUGH_TEXTS]))
         names = " ".join(f"{label.name} {label.description}" for label in self.classes)
-        return Counter(map(language_of, texts or [names]))
+        return Counter(map(_language_of_example, texts or [names]))
 
     def home_reader(self, kind: Kind) -> Reader:
         """Return what the examples call for."""

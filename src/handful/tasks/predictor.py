@@ -67,9 +67,8 @@ class Predictor[Result: (Prediction, Estimate, Tagged)](Learner):
     def identity(self) -> str:
         """Return a digest of all that the answers depend on."""
         known = self.fitted.knowledge
-        ids = [example.id for example in known.examples]
         encoder = known.backend.trained.key if known.backend.trained else known.backend.name
-        return digest(known.settings, encoder, known.labels, ids)
+        return digest(known.settings, encoder, known.labels, known.ids)
 
     def _chunks(
         self, inputs: Any, text_column: ColumnNames, total: int | None = None

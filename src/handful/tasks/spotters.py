@@ -80,9 +80,7 @@ class OwnSpotter:
     @cached_property
     def marker(self) -> Marker:
         known = self._known
-        key = digest(
-            __version__, FIT_VERSION, self.revisions, known.classes, [e.id for e in known.examples]
-        )
+        key = digest(__version__, FIT_VERSION, self.revisions, known.classes, known.ids)
         return known.memo.state(key, Marker, self._fit)
 
     @cached_property

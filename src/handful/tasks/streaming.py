@@ -9,6 +9,7 @@ from typing import Any
 
 from handful.errors import DataError
 from handful.inputs.items import PLURALS, Kind, kind_of
+from handful.inputs.limits import LONGEST_CELL
 from handful.inputs.pictures import Picture
 from handful.inputs.queries import Input
 
@@ -55,6 +56,8 @@ def _kind_for(source: Input, kind: Kind | None) -> Kind:
 
 
 def _open(source: Input, tidy: Callable[[str], str]) -> Opened:
+    if isinstance(source.item, str) and len(source.item) > LONGEST_CELL:
+        return Opened(source, error=f"The text has over {LONGEST_CELL:,} characters. Split it.")
     item = tidy(source.item) if isinstance(source.item, str) else source.item
     if source.error or (isinstance(item, str) and not item.strip()):
         return Opened(source, error=source.error or f"{source.file or 'The text'} is empty.")

@@ -51,8 +51,7 @@ class Lens:
         known = self.knowledge
         if not known.examples:
             return None
-        ids = [example.id for example in known.examples]
-        key = digest(__version__, FIT_VERSION, "verify", known.space(self.encoder.key), ids)
+        key = digest(__version__, FIT_VERSION, "verify", known.space(self.encoder.key), known.ids)
         return known.memo.state(key, Examiner, self._fit_examiner)
 
     def _fit_examiner(self) -> Examiner:

@@ -64,6 +64,7 @@ def write_sheet(file: BinaryIO, rows: Iterable[list[Any]]) -> None:
     from xlsxwriter import Workbook
 
     settings = {
+        "constant_memory": True,
         "strings_to_urls": False,
         "remove_timezone": True,
         "nan_inf_to_errors": True,

@@ -1,0 +1,1 @@
+"""handful in other people's tools: Ray, scikit-learn and ONNX."""

@@ -1,0 +1,81 @@
+"""Models too large for the dual solver."""
+
+import numpy as np
+import pytest
+
+from handful import Classifier, DataError, check, load
+from handful.core import ridge
+from handful.tasks import classifying, knowledge
+
+from made_up import Clusters, Words, same_answers
+
+
+class Lookup:
+    """Each text is the number of a row."""
+
+    def __init__(self, vectors):
+        self.vectors = vectors
+
+    def encode(self, items):
+        return self.vectors[[int(item.split()[1]) for item in items]]
+
+
+@pytest.fixture
+def rows(monkeypatch):
+    monkeypatch.setattr(ridge, "MOST_FOR_DUAL", 100)
+    monkeypatch.setattr(ridge, "_RANDOM_FEATURES", 256)
+    vectors, labels = Clusters(30, noise=2.2).draw([400] * 2 + [30] * 28)
+    return Lookup(vectors), [(f"row {n}", f"c{label}") for n, label in enumerate(labels)]
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_few_more_examples_need_no_new_fit_and_give_its_answers(rows, multi_label, monkeypatch):
+    encoder, rows = rows
+    first, more, queries = rows[:1400], rows[1400:1412], [text for text, _ in rows[1400:]]
+    settings = {"encoder": encoder, "multi_label": multi_label}
+    model, fresh = Classifier(first, **settings), Classifier(first + more, **settings)
+    before = model.predict(queries)
+    with monkeypatch.context() as patch:
+        patch.delattr(classifying, "fit_judge")
+        for text, label in more:
+            model.add(label, text)
+
+    found, wanted = (
+        np.array([[*r.scores.values(), r.familiarity] for r in each.predict(queries)])
+        for each in (model, fresh)
+    )
+    assert np.abs(found - wanted).max() < 0.02
+    assert (
+        np.abs(np.array([[*r.scores.values(), r.familiarity] for r in before]) - wanted).max() > 0.2
+    )
+    assert check(model).accuracy == pytest.approx(check(fresh).accuracy, abs=0.02)
+
+
+def test_many_more_examples_a_new_class_or_a_removal_are_fitted_afresh(rows):
+    encoder, rows = rows
+    model, queries = Classifier(rows[:1000], encoder=encoder), [t for t, _ in rows[1500:]]
+    for edit in (
+        lambda: model.add(rows[1000:1100]),
+        lambda: model.add("c99", rows[1200][0]),
+        lambda: model.remove(example=model.examples[0].id),
+    ):
+        edit()
+        fresh = Classifier(model.examples, encoder=encoder)
+        same_answers(model.predict(queries), fresh.predict(queries))
+
+
+def test_a_saved_model_takes_an_example_without_a_new_fit(tmp_path, tiny_text, monkeypatch):
+    monkeypatch.setattr(ridge, "MOST_FOR_DUAL", 100)
+    monkeypatch.setattr(ridge, "_RANDOM_FEATURES", 64)
+    examples = {pet: [f"{pet} {n}" for n in range(100)] for pet in ("cat", "dog")}
+    Classifier(examples, encoder=tiny_text).save(tmp_path / "pets.handful")
+    monkeypatch.delattr(classifying, "fit_judge")
+    (model := load(tmp_path / "pets.handful")).add("cat", "kitten naps")
+    assert model.predict("kitten naps").nearest[0].input == "kitten naps"
+
+
+def test_a_column_of_ids_is_refused_as_labels_before_any_encoding(monkeypatch):
+    monkeypatch.setattr(knowledge, "MOST_CLASSES", 5)
+    with pytest.raises(DataError, match="labels and not ids"):
+        Classifier([(f"text {n}", f"id{n}") for n in range(6)], encoder=(encoder := Words()))
+    assert not encoder.seen
