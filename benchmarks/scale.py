@@ -95,7 +95,7 @@ def _learn_made_up(count, contender):
     else:
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(C=100, max_iter=30).fit(unit(world.encode(texts)), labels)
+        model = LogisticRegression(tol=1e-7, max_iter=25).fit(unit(world.encode(texts)), labels)
         spent, found = time.perf_counter() - start, model.predict(unit(world.encode(queries)))
     print(json.dumps([spent, 100 * np.mean(np.array(found) == truth)]))
 

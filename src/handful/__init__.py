@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from handful.evaluation.entities import TagReport
     from handful.evaluation.episodes import Score, evaluate
     from handful.evaluation.report import Report
+    from handful.integrations.estimator import HandfulClassifier as HandfulClassifier
+    from handful.integrations.onnx.exporting import export as export
     from handful.models.encoders import Encoder
     from handful.models.trained import TrainedEncoder
     from handful.tasks.classifier import Classifier
@@ -56,7 +58,6 @@ _HOMES = {
     "Entity": "tasks.results",
     "Estimate": "tasks.results",
     "Neighbour": "tasks.results",
-    "Policy": "control.policy",  # Not in __all__: it needs the rl extra.
     "Prediction": "tasks.results",
     "Regressor": "tasks.regressor",
     "Report": "evaluation.report",
@@ -70,6 +71,10 @@ _HOMES = {
     "evaluate": "evaluation.episodes",
     "load": "tasks.loading",
     "train": "training.runs",
+    # These need an extra, and so are not in __all__.
+    "HandfulClassifier": "integrations.estimator",
+    "Policy": "control.policy",
+    "export": "integrations.onnx.exporting",
 }
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from handful import Classifier, DataError, check, load
 from handful.core import ridge
@@ -62,6 +63,31 @@ def test_many_more_examples_a_new_class_or_a_removal_are_fitted_afresh(rows):
         edit()
         fresh = Classifier(model.examples, encoder=encoder)
         same_answers(model.predict(queries), fresh.predict(queries))
+
+
+def test_many_noisy_classes_do_as_well_as_logistic_regression(monkeypatch):
+    monkeypatch.setattr(ridge, "MOST_FOR_DUAL", 100)
+    monkeypatch.setattr(ridge, "_RANDOM_FEATURES", 512)
+    vectors, labels = Clusters(200, noise=2.2).draw([15] * 200)
+    rows = [(f"row {n}", f"c{label}") for n, label in enumerate(labels)]
+    peer = (
+        LogisticRegression(alpha=0.1, tol=1e-7)
+        .fit(vectors[:2400], labels[:2400])
+        .score(vectors[2400:], labels[2400:])
+    )
+    model, (queries, truth) = (
+        Classifier(rows[:2400], encoder=Lookup(vectors)),
+        zip(*rows[2400:], strict=True),
+    )
+    assert np.mean([r.best for r in model.predict(queries)] == np.array(truth)) >= peer
+    assert model.fitted.home("text").judge.witness.discriminant
+
+    model.add(rows[2400:2401])
+    same_answers(
+        model.predict(queries[:9]),
+        Classifier(rows[:2401], encoder=Lookup(vectors)).predict(queries[:9]),
+        0.02,
+    )
 
 
 def test_a_saved_model_takes_an_example_without_a_new_fit(tmp_path, tiny_text, monkeypatch):

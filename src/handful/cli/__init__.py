@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from handful import HandfulError, __version__
-from handful.cli import asking, evaluating, teaching, training, verifying
+from handful.cli import asking, deploying, evaluating, teaching, training, verifying
 from handful.cli.printable import printable
 from handful.feedback import logger
 
@@ -35,6 +35,8 @@ for command in (
     verifying.verify,
     training.train,
     evaluating.evaluate,
+    deploying.export,
+    deploying.serve,
 ):
     app.command()(command)
 

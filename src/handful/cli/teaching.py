@@ -56,14 +56,18 @@ def learn(
     choices |= given(
         unknown_rate=unknown_rate, false_accept_rate=false_accept_rate, threshold=threshold
     )
+    if not examples and not labels:
+        raise DataError("There is nothing to learn from. Give examples, --labels or both.")
+    _save_new(new_model(task, examples, settings | choices), output, force)
+
+
+def new_model(task: str, examples: Path | None, settings: dict[str, Any]) -> Any:
     maker = getattr(handful, _MODELS[task])
-    if unwanted := choices.keys() - inspect.signature(maker).parameters.keys():
+    if unwanted := settings.keys() - inspect.signature(maker).parameters.keys():
         raise DataError(
             f"--{min(unwanted).replace('_', '-')} is not for --task {task}. Leave it out."
         )
-    if not examples and not labels:
-        raise DataError("There is nothing to learn from. Give examples, --labels or both.")
-    _save_new(maker(examples, **settings, **choices), output, force)
+    return maker(examples, **settings)
 
 
 def add(

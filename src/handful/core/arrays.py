@@ -11,6 +11,8 @@ Array = Any
 def unit(vectors: Array) -> Array:
     """Scale the last axis to length one. A zero vector stays zero."""
     xp = array_namespace(vectors)
+    if not hasattr(xp, "linalg"):  # The standard leaves it optional.
+        return vectors / (xp.sum(vectors**2, axis=-1, keepdims=True) ** 0.5 + 1e-12)
     return vectors / (xp.linalg.vector_norm(vectors, axis=-1, keepdims=True) + 1e-12)
 
 

@@ -7,6 +7,7 @@ from array_api_compat import array_namespace
 
 from handful.core.arrays import Array, columns_of, highest, unit
 from handful.core.constants import Constants
+from handful.core.discriminant import Discriminant, if_better
 from handful.core.folds import Folds, evenly
 from handful.core.lesson import Lesson
 from handful.core.neighbours import among_all, closest_by_class, hold_out
@@ -67,6 +68,7 @@ class Witness:
     rule_scale: float
     unseen: Array
     """(classes, classes): how the scores of classes with examples speak for those without."""
+    discriminant: Discriminant | None = None
 
     def testify(
         self, lesson: Lesson, queries: Array, cosines: Array, head_inputs: Array | None = None
@@ -74,9 +76,13 @@ class Witness:
         """Return the evidence on queries, given their cosines to the examples."""
         outputs = self.ridge.predict(queries, cosines)
         closest = closest_by_class(cosines, lesson)
-        asked = queries if head_inputs is None else head_inputs
-        plain = _plain_rule(lesson, asked, np.arange(len(lesson.vectors)))
+        plain = self._in_place_of_ridge(lesson, queries if head_inputs is None else head_inputs)
         return self._assemble(lesson, queries, outputs, closest, plain, self.sizes)
+
+    def _in_place_of_ridge(self, lesson: Lesson, queries: Array) -> Array | None:
+        if self.discriminant:
+            return self.discriminant.scores(queries)
+        return _plain_rule(lesson, queries, np.arange(len(lesson.vectors)))
 
     def _assemble(
         self,
@@ -153,7 +159,11 @@ def fit_witness(lesson: Lesson, constants: Constants) -> tuple[Witness, Probes]:
     ridge, outputs = fit_ridge(vectors, targets, penalties, constants.sharpness, folds.folds)
 
     closest, left, crowding = hold_out(lesson, folds)
-    plain = _held_out_rule(lesson, folds)
+    plain, discriminant = _held_out_rule(lesson, folds), None
+    if ridge.frequencies is not None and (
+        found := if_better(lesson, folds, outputs[:, : len(rows)])
+    ):
+        discriminant, plain = found
     within, between = _kernel_levels(lesson, probes[:_FEW_PROBES], constants.sharpness)
     witness = Witness(
         ridge,
@@ -166,9 +176,10 @@ def fit_witness(lesson: Lesson, constants: Constants) -> tuple[Witness, Probes]:
         crowding=crowding,
         rule_scale=1.0,
         unseen=_attribute_transfer(lesson.attributes, seen),
+        discriminant=discriminant,
     )
-    if lesson.plain_rule and seen.sum() > 1:
-        witness = replace(witness, rule_scale=_rule_scale(lesson, ridge, probes[:_FEW_PROBES]))
+    if plain is not None and seen.sum() > 1:
+        witness = replace(witness, rule_scale=_rule_scale(lesson, witness, probes[:_FEW_PROBES]))
     sizes_left = sizes * left / np.maximum(rows, 1)
     evidence = witness._assemble(lesson, vectors[probes], outputs, closest, plain, sizes_left)
     testable = (members[probes] & (left > 0)).any(axis=1) | ~members[probes].any(axis=1)
@@ -210,12 +221,11 @@ def _plain_rule(lesson: Lesson, queries: Array, kept: Array) -> Array | None:
     return among_all(found - xp.mean(found, axis=1, keepdims=True), seen)
 
 
-def _rule_scale(lesson: Lesson, ridge: Ridge, rows: Array) -> float:
+def _rule_scale(lesson: Lesson, witness: Witness, rows: Array) -> float:
     """Return what gives a plain rule the spread of ridge, to which the constants were fitted."""
     queries, seen = lesson.vectors[rows], lesson.seen
-    scores = np.split(ridge.predict(queries, queries @ lesson.vectors.T), 2, axis=1)[0]
-    every = np.arange(len(lesson.vectors))
-    plain = np.asarray(_plain_rule(lesson, lesson.rule_inputs[rows], every))
+    scores = np.split(witness.ridge.predict(queries, queries @ lesson.vectors.T), 2, axis=1)[0]
+    plain = np.asarray(witness._in_place_of_ridge(lesson, lesson.rule_inputs[rows]))
     return float(scores[:, seen].std(axis=1).mean() / (plain[:, seen].std(axis=1).mean() + 1e-9))
 
 

@@ -21,6 +21,7 @@ def grown(judge: Judge, lesson: Lesson, is_new: Array, constants: Constants) -> 
     witness, counts = judge.witness, lesson.counts
     if (
         witness.ridge.inverse is None
+        or not lesson.members[is_new].any()
         or counts.sum() > _MOST_GROWTH * judge.counts.sum()
         or (counts > _MOST_GROWTH_OF_A_CLASS * judge.counts).any()
         or np.count_nonzero(is_new) > (_MOST_GROWTH - 1) * len(is_new)
@@ -36,10 +37,14 @@ def grown(judge: Judge, lesson: Lesson, is_new: Array, constants: Constants) -> 
     changes = (after - before * ~is_new[rows]) / constants.penalty
     targets = Targets(lesson, witness.name_ridge)[rows]
     ridge = witness.ridge.reweighted(lesson.vectors[rows], targets, changes)
-    sizes = witness.sizes * counts / np.maximum(counts - lesson.members[is_new].sum(axis=0), 1)
+    gained = lesson.members[is_new].sum(axis=0)
+    sizes = witness.sizes * counts / np.maximum(counts - gained, 1)
+    if linear := witness.discriminant:
+        means = [lesson.vectors[lesson.rows_of[c]].mean(axis=0) for c in np.flatnonzero(gained)]
+        linear = linear.with_means(np.array(means), gained > 0)
     return replace(
         judge,
-        witness=replace(witness, ridge=ridge, sizes=sizes),
+        witness=replace(witness, ridge=ridge, sizes=sizes, discriminant=linear),
         held_out=replace(judge.held_out, rows=np.flatnonzero(~is_new)[judge.held_out.rows]),
         weighed_counts=weighed,
     )

@@ -17,7 +17,8 @@ def sketch(texts: Sequence[str]) -> Array:
     sketches = np.zeros((len(texts), _WIDTH), np.float32)
     for row, found in enumerate(triples):
         sketches[row] = _hashed(found, np.log((len(texts) + 1) / counts[found]), _WIDTH)
-    return unit(sketches)
+    # A text with nothing but what all the others have is no copy of any one of them.
+    return sketches / np.maximum(np.linalg.norm(sketches, axis=1, keepdims=True), 1)
 
 
 def spelling(text: str, width: int) -> Array:

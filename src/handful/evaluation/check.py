@@ -56,7 +56,21 @@ def check(
     return replace(report, samples={name: e for e in known.examples for name in known.labels_of(e)})
 
 
-def _check_held_out(panel: Panel) -> Report:
+def accuracy_of(model: Any) -> dict[str, Any]:
+    """Return a `summary` for any model and, where known, its `accuracy` from `low` to `high`."""
+    if model.task == "estimate":
+        return {"summary": f"Held-out examples are off by {model.info()['held_out_error']:.4g}."}
+    if not model.examples:
+        return {"summary": "Accuracy cannot be known until there are examples."}
+    if model.task == "tag":
+        return {"summary": check(model).summary}
+    if model.task == "verify":
+        return {"summary": f"The equal-error rate is {model.roc().equal_error_rate:.1%}."}
+    report = _check_held_out(model.fitted.home(model.kind), with_curve=False)
+    return {name: getattr(report, name) for name in ("summary", "accuracy", "low", "high")}
+
+
+def _check_held_out(panel: Panel, with_curve: bool = True) -> Report:
     known, lesson, held_out = panel.knowledge, panel.lesson, panel.judge.held_out
     # The catch-all is also the answer for unknown, so its examples need not be anyone's best class.
     scored = [known.labels_of(known.examples[row]) != [known.other] for row in held_out.rows]
@@ -88,7 +102,7 @@ def _check_held_out(panel: Panel) -> Report:
     report = _scored(known, examples, held_out.chances, given, accuracy, bounds, "held-out example")
 
     curve = [
-        *learning_curve(panel, folds),
+        *(learning_curve(panel, folds) if with_curve else ()),
         Point(round(max(folds.sizes.sum(), 1)) if not cut else len(folds.probes), accuracy),
     ]
     notes = [_lost(panel.judge.rejection.share_below(panel.threshold))]

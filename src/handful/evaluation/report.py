@@ -1,5 +1,6 @@
 """What `check` finds."""
 
+import html
 import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -64,6 +65,12 @@ class Report:
         fields = asdict(replace(self, suspects=[], repeats=[], samples={}))
         del fields["samples"]
         return fields | {"suspects": suspects, "repeats": repeats}
+
+    def _repr_html_(self) -> str:
+        from handful.evaluation.page import render
+
+        page, style = html.escape(render(self)), "width: 100%; height: 40em; border: 0"
+        return f'<iframe sandbox srcdoc="{page}" style="{style}"></iframe>'
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report as one page that needs no other file."""

@@ -102,7 +102,7 @@ def read_examples(
     source: Any, columns: Columns, kind: Kind | None, multi_label: bool
 ) -> list[Example]:
     """Read a folder, a zip, a table, a data frame, `{label: items}` or `(items, labels)`."""
-    if _is_examples(source):
+    if is_examples(source):
         return source
     return to_examples(read_rows(source, columns, kind, multi_label))
 
@@ -110,7 +110,7 @@ def read_examples(
 def read_rows(source: Any, columns: Columns, kind: Kind | None, multi_label: bool) -> list[Row]:
     """Read what `read_examples` does, but decode no picture yet."""
     name = str(source) if isinstance(source, str | os.PathLike) else "The examples"
-    if _is_examples(source):
+    if is_examples(source):
         return [(example.item, example.labels, example.group) for example in source]
     if isinstance(source, list) and source and all(isinstance(p, os.PathLike) for p in source):
         rows = [row for path in source for row in read_rows(path, columns, kind, multi_label)]
@@ -129,7 +129,7 @@ def read_rows(source: Any, columns: Columns, kind: Kind | None, multi_label: boo
     return usable_rows(name, [(item, labels, None) for item, labels in labelled], multi_label)
 
 
-def _is_examples(source: Any) -> bool:
+def is_examples(source: Any) -> bool:
     return isinstance(source, list) and bool(source) and all(isinstance(e, Example) for e in source)
 
 

@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -21,7 +23,8 @@ from handful.inputs.columns import (
     usual_column,
 )
 from handful.inputs.header import cell_text
-from handful.inputs.pictures import Box, Picture, has_picture_suffix
+from handful.inputs.pictures import Picture, has_picture_suffix
+from handful.inputs.pixels import Box
 from handful.inputs.tables import Table
 
 Kind = Literal["text", "picture", "numbers"]
@@ -35,6 +38,14 @@ PLURALS = {
     "picture": "pictures",
     "numbers": "rows of numbers",
 }
+
+
+_may_name_files = ContextVar("may_name_files", default=True)
+
+
+def no_text_is_a_path() -> AbstractContextManager[object]:
+    """For a stranger's file, which must not reach this machine's pictures by naming them."""
+    return _may_name_files.set(False)
 
 
 def kind_of(item: Item | bytes) -> Kind:
@@ -61,6 +72,8 @@ def to_item(thing: Any, kind: Kind | None, folder: Path = Path()) -> Item:
     if isinstance(thing, Picture):
         return thing
     if isinstance(thing, Path) or (isinstance(thing, str) and kind == "picture"):
+        if not _may_name_files.get():
+            raise DataError("An upload may not name picture files. Send the pictures themselves.")
         return Picture(str(folder / thing), folder / thing)
     if isinstance(thing, Image.Image):
         return Picture(getattr(thing, "filename", "") or f"<image {thing.size}>", thing)
@@ -81,7 +94,7 @@ def to_item(thing: Any, kind: Kind | None, folder: Path = Path()) -> Item:
 
 def is_file_name(thing: Any) -> bool:
     """Unlike Path.is_file, this does not raise on a long text."""
-    return isinstance(thing, str) and os.path.isfile(thing)  # noqa: PTH113
+    return isinstance(thing, str) and _may_name_files.get() and os.path.isfile(thing)  # noqa: PTH113
 
 
 def names_pictures(things: Sequence[Any]) -> bool:

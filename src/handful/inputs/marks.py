@@ -20,6 +20,7 @@ from handful.inputs.examples import (
     Mark,
     as_table,
     fingerprint_of,
+    is_examples,
     read_examples,
     table_groups,
 )
@@ -43,8 +44,8 @@ _ALIAS_COLUMNS, _NAME_COLUMNS = ("type", "tag"), ("name", "entity")
 def read_marked(source: Any, columns: Columns) -> list[Example]:
     """Read CoNLL, spans, inline marks, or names by their type. docs/tag.md describes each."""
     name = str(source) if isinstance(source, str | os.PathLike) else "The examples"
-    if isinstance(source, Example):
-        return [source]
+    if isinstance(source, Example) or is_examples(source):
+        return source if isinstance(source, list) else [source]
     if isinstance(source, str) and _INLINE.search(source):
         return [_from_inline(source)]
     if isinstance(source, str | os.PathLike):

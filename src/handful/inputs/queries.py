@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from handful.inputs.items import (
     table_numbers,
     to_item,
 )
-from handful.inputs.pictures import Picture, has_picture_suffix
+from handful.inputs.pictures import Picture, has_picture_suffix, to_png
 from handful.inputs.tables import Table
 from handful.inputs.text_files import STANDARD_INPUT, read_lines
 
@@ -48,6 +48,18 @@ class Input:
         if isinstance(self.item, Picture):
             return self.item.name
         return self.file or (self.item if isinstance(self.item, str) else str(list(self.item)))
+
+
+def portable(source: Input, reduced: bool = False) -> Input:
+    """Return the input in a form that outlives its zip, and that opens from any folder."""
+    if not isinstance(picture := source.item, Picture) or source.error:
+        return source
+    if isinstance(picture.source, Path) and not reduced:
+        return replace(source, item=replace(picture, source=picture.source.absolute()))
+    try:
+        return replace(source, item=Picture(picture.name, to_png(picture.open())))
+    except DataError as error:
+        return replace(source, item=Picture(picture.name, b""), error=str(error))
 
 
 def existing(source: str | os.PathLike[str]) -> Path:

@@ -1,8 +1,11 @@
-"""Help-desk text without what surrounds the message: markup, quoted replies and shared footers."""
+"""Help-desk text without what surrounds the message: markup, quoted replies and shared footers.
+
+An export holds a copy of this file, so it imports nothing of handful's.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 
 TIDYING = 1
 """Raise this when a change here changes any text."""
@@ -26,11 +29,25 @@ _FEWEST_CHARACTERS = 10
 _SHARE_OF_TEXTS, _SHARE_OF_CLASSES = 0.3, 0.8
 
 
-def message_of(text: str) -> str:
+def _visible_text(html: str, unwanted: str, blocks: str) -> str:
+    from selectolax.lexbor import LexborHTMLParser
+
+    page = LexborHTMLParser(html)
+    for node in reversed(page.css(unwanted)):
+        node.decompose()
+    for node in page.css(blocks):
+        node.insert_before("\n")
+        node.insert_after("\n")
+    return page.text()
+
+
+def message_of(text: str, visible: Callable[[str, str, str], str] = _visible_text) -> str:
     """Return what the writer wrote. Where that is next to nothing, the quotation is the message."""
     if _HTML.search(text):
-        own = _without_markup(text, _NOT_THE_MESSAGE)
-        text = own if len(own) >= _FEWEST_CHARACTERS else _without_markup(text, _UNSEEN) or text
+        own = _single_spaced(visible(text, _NOT_THE_MESSAGE, _BLOCKS))
+        if len(own) < _FEWEST_CHARACTERS:
+            own = _single_spaced(visible(text, _UNSEEN, _BLOCKS))
+        text = own or text
     rest = _REST.search(text)
     own = _QUOTED_LINE.sub("", text[: rest.start()] if rest else text).strip()
     return own if len(own) >= _FEWEST_CHARACTERS else text
@@ -63,16 +80,8 @@ def without_sentences(message: str, shared: Collection[str]) -> str:
     return " ".join(kept) if 0 < len(kept) < len(sentences) else message
 
 
-def _without_markup(html: str, unwanted: str) -> str:
-    from selectolax.lexbor import LexborHTMLParser
-
-    page = LexborHTMLParser(html)
-    for node in reversed(page.css(unwanted)):
-        node.decompose()
-    for node in page.css(_BLOCKS):
-        node.insert_before("\n")
-        node.insert_after("\n")
-    lines = (" ".join(line.split()) for line in page.text().splitlines())
+def _single_spaced(text: str) -> str:
+    lines = (" ".join(line.split()) for line in text.splitlines())
     return "\n".join(filter(None, lines))
 
 

@@ -11,6 +11,7 @@ from handful.inputs.examples import (
     Example,
     as_items,
     as_table,
+    is_examples,
     table_groups,
     to_examples,
     unzip,
@@ -31,6 +32,8 @@ def read_valued_examples(
     Returns the examples and, for rows of numbers, their columns' names. `features` gives those
     names where a model already has them.
     """
+    if is_examples(source):
+        return source, features
     items: list[Item]
     if table := as_table(source, columns):
         value = required_column(table.name, table.header, "value", columns.label)

@@ -17,7 +17,7 @@ import pyarrow
 from handful.errors import DataError, HandfulError
 from handful.feedback import progress
 from handful.inputs.pictures import Picture
-from handful.inputs.queries import Input
+from handful.inputs.queries import Input, portable
 from handful.tasks.loading import load
 
 # Some seconds of work, so that a lost worker loses little and none waits long for the last.
@@ -70,7 +70,7 @@ def answers_on(
     size = _PICTURES_A_CHUNK if isinstance(first.item, Picture) else _TEXTS_A_CHUNK
     # Ray's store spills to disk what memory cannot hold, and hands a lost chunk to another worker.
     chunks = [
-        ray.put(pyarrow.table({"chunk": [pickle.dumps(list(map(_portable, chunk)))]}))
+        ray.put(_packed(chunk))
         for chunk in batched(islice(inputs, start, None), size, strict=False)
     ]
     context = DataContext.get_current()
@@ -124,14 +124,9 @@ def _pool_for(cores_by_node: list[float]) -> tuple[int, int]:
     return cores, sum(each // cores for each in usable)
 
 
-def _portable(source: Input) -> Input:
-    """Return an input without its table row, which no worker needs."""
-    if not isinstance(picture := source.item, Picture):
-        return replace(source, row={})
-    try:
-        return replace(source, item=picture.portable(), row={})
-    except DataError as error:
-        return Input(replace(picture, source=b""), error=str(error))
+def _packed(chunk: Iterable[Input]) -> pyarrow.Table:
+    """No worker needs an input's table row."""
+    return pyarrow.table({"chunk": [pickle.dumps([replace(portable(e), row={}) for e in chunk])]})
 
 
 def _saved(model: Any) -> bytes:

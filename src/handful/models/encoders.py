@@ -39,14 +39,15 @@ class PretrainedEncoder:
     def __init__(
         self, shares: Sequence[Share], kind: Kind, device: str, pins: Mapping[str, str]
     ) -> None:
-        self.kind, self._device, self._shares = kind, device, shares
+        self.kind, self._device = kind, device
         self._networks = [hub.find(share.network, pins.get(share.network)) for share in shares]
+        self.parts = list(zip(shares, self._networks, strict=True))
         self.revisions = {network.repo: network.revision for network in self._networks}
         self.key = digest(shares, self._networks, kind, PREPROCESSING, _WORDINGS[kind])
 
     def encode(self, items: Sequence[Any]) -> Array:
         blocks = []
-        for share, network in zip(self._shares, self._networks, strict=True):
+        for share, network in self.parts:
             loaded = graph(network, self.kind, self._device)
             outputs = loaded.read(items) if self.kind == "text" else loaded.look(items)
             blocks += _weighted(share, outputs)
@@ -59,7 +60,7 @@ class PretrainedEncoder:
         """Return vectors whose dot product with an item's is the cosine of the two."""
         texts = [wording.format(name) for wording in _WORDINGS[self.kind] for name in names]
         blocks, reading = [], 0.0
-        for share, network in zip(self._shares, self._networks, strict=True):
+        for share, network in self.parts:
             references = compiled(network, self.kind).arrays("references")
             final, middle = (np.zeros((len(names), each.shape[1])) for each in references)
             if self._reads_names(network):

@@ -6,7 +6,9 @@ It runs as a process of its own, which hands torch's memory back when it ends:
 """
 
 import json
+import logging
 import sys
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import cast
@@ -15,7 +17,8 @@ import torch
 from safetensors.numpy import save_file
 
 from handful.core.arrays import Array
-from handful.models import networks, parity
+from handful.models import hub, networks, parity
+from handful.models.cache import Compiled
 from handful.models.catalogue import Job
 from handful.models.preprocessing import kind_taken, own_side, read_config, save_tokenizer
 from handful.models.quantise import halve_vocabulary, quantise
@@ -66,6 +69,26 @@ def _save_graph(network: torch.nn.Module, probes: tuple[Array, ...], target: Pat
     openvino.save_model(graph, target / "graph-int8.xml", compress_to_fp16=False)
     for name, arrays in (("probes", probes), ("references", outputs)):
         save_file({str(i): array for i, array in enumerate(arrays)}, target / f"{name}.safetensors")
+
+
+def save_onnx(network: Compiled, file: Path) -> None:
+    """Write a text or picture network, in float32, for ONNX Runtime."""
+    module = networks.build(hub.download(network.network), network.job)
+    probes = tuple(torch.from_numpy(probe[:2]) for probe in network.arrays("probes"))
+    axes = dict.fromkeys((0, 1) if network.job == "text" else (0,), torch.export.Dim.DYNAMIC)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            module,
+            probes,
+            dynamic_shapes=[axes] * len(probes),
+            output_names=["final", "middle"],
+            verbose=False,
+        )
+    assert program
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # They name this machine's folders.
+    program.save(file)
 
 
 if __name__ == "__main__":

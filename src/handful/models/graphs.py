@@ -4,13 +4,14 @@ import os
 import threading
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import batched, islice
 
 import numpy as np
 from PIL import Image
 
 from handful.core.arrays import Array, unit
 from handful.core.spans import runs_of, span_means
+from handful.inputs.pixels import squashed
 from handful.models.cache import compiled
 from handful.models.catalogue import Job, Pretrained
 from handful.models.engine import Session, open_session
@@ -33,17 +34,9 @@ class Graph:
 
     def read(self, texts: Sequence[str], claims: Sequence[str] | None = None) -> list[Array]:
         """Return each output for each text, as the mean over the text's windows."""
-        claim_ids = self._windows.tokenize(claims) if claims else [[]] * len(texts)
-        cut = list(map(self._windows.cut, self._windows.tokenize(texts), claim_ids, strict=True))
-        windows = [window for parts in cut for window in parts]
-        order = list(batches([len(window) for window in windows]))
-        results = [self._run(*self._windows.pad([windows[i] for i in batch])) for batch in order]
-
-        counts = np.array([len(parts) for parts in cut])
-        starts, restore = np.cumsum(counts) - counts, np.argsort(np.concatenate(order))
-        outputs = [np.concatenate(parts)[restore] for parts in zip(*results, strict=True)]
+        outputs, starts = self._windows.run(self._run, texts, claims or ())
         if claims:
-            return [np.add.reduceat(outputs[0], starts) / counts]
+            return [np.add.reduceat(outputs[0], starts) / np.diff(starts, append=len(outputs[0]))]
         return [unit(np.add.reduceat(unit(output), starts)) for output in outputs]
 
     def read_words(self, sentences: Sequence[Sequence[str]], claim: str = "") -> Array:
@@ -64,13 +57,9 @@ class Graph:
         return span_means(tokens, runs_of(list(map(len, pieces))))
 
     def look(self, pictures: Sequence[Image.Image]) -> list[Array]:
-        """Return each output for each picture. Pictures are squashed whole, never cropped."""
-        size = (self.compiled.facts["side"],) * 2
-        results = []
-        for start in range(0, len(pictures), _BATCH_PICTURES):
-            batch = pictures[start : start + _BATCH_PICTURES]
-            squashed = [picture.resize(size, Image.Resampling.BICUBIC) for picture in batch]
-            results.append(self._run(np.stack([np.asarray(picture) for picture in squashed])))
+        """Return each output for each picture."""
+        some = batched(pictures, _BATCH_PICTURES, strict=False)
+        results = [self._run(squashed(batch, self.compiled.facts["side"])) for batch in some]
         return [unit(np.concatenate(parts)) for parts in zip(*results, strict=True)]
 
 

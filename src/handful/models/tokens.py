@@ -1,13 +1,14 @@
-"""Texts become windows of token ids, and windows become batches."""
+"""Texts become windows of token ids, and windows become batches.
 
-from collections.abc import Iterator, Sequence
+An export holds a copy of this file, so it imports nothing of handful's.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from tokenizers import Tokenizer
-
-from handful.core.arrays import Array
 
 # Enough tokens to keep the cores busy, and few enough for the activations to stay in cache.
 BATCH_TOKENS = 768
@@ -61,7 +62,7 @@ class Windows:
         edges = [len(ids) * part // count for part in range(count + 1)]
         return [first + ids[edges[part] : edges[part + 1]] + tail for part in range(count)]
 
-    def pad(self, windows: Sequence[list[int]], least: int = 0) -> tuple[Array, ...]:
+    def pad(self, windows: Sequence[list[int]], least: int = 0) -> tuple[np.ndarray, ...]:
         """Return the network's inputs: ids and a mask, or ids alone where the length is fixed."""
         lengths = np.array([len(window) for window in windows])
         width = self.layout.window if self.layout.fixed_length else lengths.max(initial=least)
@@ -69,6 +70,22 @@ class Windows:
         ids = np.full(mask.shape, self.layout.pad, dtype=np.int64)
         ids[mask] = np.concatenate(windows)
         return (ids,) if self.layout.fixed_length else (ids, mask.astype(np.int64))
+
+    def run(
+        self,
+        network: Callable[..., list[np.ndarray]],
+        texts: Sequence[str],
+        claims: Sequence[str] = (),
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """Return the network's outputs for all windows in order, and where each text's begin."""
+        claim_ids = self.tokenize(claims) or [[]] * len(texts)
+        cut = [self.cut(*each) for each in zip(self.tokenize(texts), claim_ids, strict=True)]
+        windows = [window for parts in cut for window in parts]
+        order = list(batches([len(window) for window in windows]))
+        results = [network(*self.pad([windows[i] for i in batch])) for batch in order]
+        counts, restore = np.array(list(map(len, cut))), np.argsort(np.concatenate(order))
+        outputs = [np.concatenate(parts)[restore] for parts in zip(*results, strict=True)]
+        return outputs, np.cumsum(counts) - counts
 
 
 def batches(lengths: Sequence[int], tokens: int = BATCH_TOKENS) -> Iterator[list[int]]:

@@ -80,17 +80,17 @@ class TrainedEncoder:
 
     def encode(self, items: Sequence[Any]) -> Array:
         if self.card.is_pretrained:
-            return self._pretrained.encode(items)
+            return self.pretrained.encode(items)
         return self.running.vectors(inputs_of(items, self.card.network["shape"]))
 
     def reads_names(self) -> bool:
-        return self.card.is_pretrained and self._pretrained.reads_names()
+        return self.card.is_pretrained and self.pretrained.reads_names()
 
     def encode_names(self, names: Sequence[str]) -> Array:
-        return self._pretrained.encode_names(names)
+        return self.pretrained.encode_names(names)
 
     @cached_property
-    def _pretrained(self) -> PretrainedEncoder:
+    def pretrained(self) -> PretrainedEncoder:
         shares = [Share(str(self.folder), FINAL, MIDDLE)]
         return PretrainedEncoder(shares, self.kind, self.device, {})
 

@@ -32,18 +32,20 @@ class LabelLearner(Learner):
         items: Any = None,
         *,
         labels: Any = None,
+        replace: bool = False,
         text_column: ColumnNames = None,
         label_column: str | None = None,
         group: str | None = None,
     ) -> None:
         """Learn more: `add(label, items)`, `add(examples)` or `add(labels=...)`.
 
-        The model then equals one learned from all of its examples at once.
+        The model then answers as one learned from all of its examples at once. With `replace`,
+        an item that it already has loses its earlier label.
         """
         if items is not None:
             source = {tuple(source) if isinstance(source, list | set) else source: items}
         columns = columns_named(text_column, label_column, group)
-        self._edit(lambda known: self._taught(known, source, labels, columns))
+        self._edit(lambda known: self._taught(known, source, labels, columns, replace))
 
     def remove(self, label: str | None = None, *, example: str | Iterable[str] = ()) -> None:
         """Forget a class with its examples, or examples by their ids."""
@@ -61,11 +63,15 @@ class LabelLearner(Learner):
             lambda known: replace(self._taught(known, examples, labels, columns), added=False)
         )
 
-    def _taught(self, known: Knowledge, source: Any, labels: Any, columns: Columns) -> Knowledge:
+    def _taught(
+        self, known: Knowledge, source: Any, labels: Any, columns: Columns, correct: bool = False
+    ) -> Knowledge:
         def read(source: Any, columns: Columns) -> list[Example]:
             return read_examples(source, columns, known.kind, known.settings.multi_label)
 
-        return taught(known, source, [] if labels is None else read_labels(labels), columns, read)
+        return taught(
+            known, source, [] if labels is None else read_labels(labels), columns, read, correct
+        )
 
 
 def taught(
@@ -74,6 +80,7 @@ def taught(
     declared: list[Label],
     columns: Columns,
     read: Callable[[Any, Columns], list[Example]],
+    correct: bool,
 ) -> Knowledge:
     """Return the knowledge with these labels, and with the examples that `read` finds."""
     known, columns = with_group(known, columns)
@@ -96,7 +103,7 @@ def taught(
             dict(sorted((label.attributes or old.attributes).items())),
         )
     known = replace(known, labels=tuple(merged.values()), added=known.added or bool(declared))
-    known = with_examples(known, examples)
+    known = with_examples(known, examples, correct)
     _announce_doubts(known, examples, declared)
     return known
 

@@ -86,6 +86,12 @@ class Learner(ABC):
             "revisions": self.fitted.revisions(),
         }
 
+    def restore(self, earlier: Knowledge) -> None:
+        """Go back to earlier knowledge, keeping what has since been worked out of its examples."""
+        self._edit(
+            lambda now: replace(earlier, memo=now.memo).edited(earlier.examples, earlier.labels)
+        )
+
     def _edit(self, change: Callable[[Knowledge], Knowledge]) -> None:
         with _editing:
             fitted = self._fit(change(self.fitted.knowledge))
@@ -93,10 +99,13 @@ class Learner(ABC):
             self.fitted = fitted
 
 
-def with_examples(knowledge: Knowledge, new: Sequence[Example]) -> Knowledge:
-    """Return the knowledge with more examples. They replace a model's guesses at the same items."""
+def with_examples(knowledge: Knowledge, new: Sequence[Example], correct: bool) -> Knowledge:
+    """Return the knowledge with more examples.
+
+    They replace a model's guesses at the same items and, to `correct`, any example of those.
+    """
     told = {example.fingerprint for example in new}
-    old = [e for e in knowledge.examples if not (e.guessed and e.fingerprint in told)]
+    old = [e for e in knowledge.examples if not (e.fingerprint in told and (correct or e.guessed))]
     added = knowledge.added or bool(new)
     return replace(knowledge, added=added).edited([*old, *new], knowledge.labels)
 

@@ -9,6 +9,7 @@ from handful.feedback import progress
 from handful.files import digest
 from handful.inputs.items import Kind
 from handful.inputs.queries import Input, is_single
+from handful.tasks.display import Results
 from handful.tasks.learner import ColumnNames, Fitted, Learner
 from handful.tasks.results import Estimate, Prediction, Tagged
 from handful.tasks.streaming import Opened, opened_chunks
@@ -35,7 +36,7 @@ class Predictor[Result: (Prediction, Estimate, Tagged)](Learner):
 
         One input that cannot be read raises `DataError`. Among many, its result has an `error`.
         """
-        results = [result for _, result in self.answers(inputs, text_column=text_column)]
+        results = Results(result for _, result in self.answers(inputs, text_column=text_column))
         if not is_single(inputs, self.kind):
             return results
         if results[0].error:

@@ -151,13 +151,14 @@ class Regressor(Predictor[Estimate]):
         self,
         examples: Any,
         *,
+        replace: bool = False,
         text_column: ColumnNames = None,
         label_column: str | None = None,
         group: str | None = None,
     ) -> None:
-        """Learn more examples. The model then equals one learned from all of them at once."""
+        """Learn more examples. With `replace`, an item that it already has loses its old value."""
         columns = columns_named(text_column, label_column, group)
-        self._edit(lambda known: _taught(known, examples, columns))
+        self._edit(lambda known: _taught(known, examples, columns, replace))
 
     def remove(self, *, example: str | Iterable[str]) -> None:
         """Forget examples by their ids."""
@@ -171,7 +172,7 @@ class Regressor(Predictor[Estimate]):
         }
 
 
-def _taught(known: Knowledge, source: Any, columns: Columns) -> Knowledge:
+def _taught(known: Knowledge, source: Any, columns: Columns, correct: bool = False) -> Knowledge:
     known, columns = with_group(known, columns)
     examples, features = read_valued_examples(source, columns, known.kind, known.settings.features)
     rows = [e.content for e in (*examples, *known.examples) if isinstance(e.content, tuple)]
@@ -180,5 +181,5 @@ def _taught(known: Knowledge, source: Any, columns: Columns) -> Knowledge:
             f"Some rows have {widths[0]} numbers and some {widths[1]}. Make them alike."
         )
     return with_examples(
-        replace(known, settings=replace(known.settings, features=features)), examples
+        replace(known, settings=replace(known.settings, features=features)), examples, correct
     )

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from handful.tasks.display import Displayed
+
 ENTITY_FIELDS = ["start", "end", "text", "label", "confidence"]
 
 
@@ -19,7 +21,7 @@ class Neighbour:
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(Displayed):
     input: str
     label: str | None = None
     """The answer, or None for unknown. With a catch-all class, unknown inputs get that."""
@@ -46,7 +48,7 @@ class Prediction:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Displayed):
     input: str
     value: float | None = None
     low: float | None = None
@@ -61,7 +63,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Displayed):
     similarity: float | None = None
     """From -1 to 1."""
     same: bool | None = None
@@ -98,7 +100,7 @@ class Entity:
 
 
 @dataclass(frozen=True)
-class Tagged:
+class Tagged(Displayed):
     input: str
     entities: tuple[Entity, ...] = ()
     """In order. They never overlap."""

@@ -64,7 +64,9 @@ class Tagger(LabelLearner, Predictor[Tagged]):
         types = {name: marks[folded] for folded, name in known.spellings.items()}
         return {**super().info(), "threshold": self.fitted.threshold, "types": types}
 
-    def _taught(self, known: Knowledge, source: Any, labels: Any, columns: Columns) -> Knowledge:
+    def _taught(
+        self, known: Knowledge, source: Any, labels: Any, columns: Columns, correct: bool = False
+    ) -> Knowledge:
         declared, names = ([], {}) if labels is None else read_types(labels)
         names = dict(sorted({**known.settings.renamed, **names}.items()))
         if any(label.attributes for label in declared):
@@ -78,4 +80,4 @@ class Tagger(LabelLearner, Predictor[Tagged]):
 
         examples = tuple(renamed(each, names) for each in known.examples)
         known = replace(known, settings=replace(known.settings, renamed=names), examples=examples)
-        return taught(known, source, declared, columns, read)
+        return taught(known, source, declared, columns, read, correct)

@@ -19,6 +19,7 @@ from handful.inputs.items import Item, common_kind
 from handful.inputs.pictures import Picture
 from handful.inputs.queries import Input, is_single
 from handful.models.encoders import Encoder
+from handful.tasks.display import Results
 from handful.tasks.knowledge import Knowledge
 from handful.tasks.labelled import LabelLearner
 from handful.tasks.learner import ColumnNames, columns_named
@@ -88,7 +89,7 @@ class Verifier(LabelLearner):
         sides = [
             side * max(lengths) if one else side for side, one in zip(sides, singles, strict=True)
         ]
-        results = list(self._compare(list(zip(*sides, strict=True))))
+        results = Results(self._compare(list(zip(*sides, strict=True))))
         if not all(singles):
             return results
         if results[0].error:
