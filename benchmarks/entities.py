@@ -14,7 +14,7 @@ from benchmarks import data, tables
 from benchmarks.scoring import DRAWS, with_error
 from benchmarks.tagger.material import PUBLIC, entities, types
 from handful.evaluation.metrics import calibration_error
-from handful.models import word_reader
+from handful.models.word_reader import WordReader
 
 SETS = ("crossner_politics", "crossner_science", "crossner_music", "mit_restaurant")
 TIMED_SENTENCES = 400
@@ -46,23 +46,34 @@ def scored(model, name):
 def _remembering(read):
     known = {}
 
-    def recall(sentences, device):
+    def recall(reader, sentences, device):
         keys = list(map(tuple, sentences))
         if new := list(set(keys) - known.keys()):
-            parts = np.split(read(new, device), np.cumsum(list(map(len, new)))[:-1])
+            parts = np.split(read(reader, new, device), np.cumsum(list(map(len, new)))[:-1])
             known.update(zip(new, parts, strict=True))
         return np.concatenate([known[key] for key in keys])
 
     return recall
 
 
-def entity_f1():
-    tables.start("Tagging: micro-F1 on exact spans", "Shots", *SETS, "Mean", "Calibration error")
-    with patch.object(word_reader, "word_vectors", _remembering(word_reader.word_vectors)):
-        for shots in (0, 1, 5, 20):
+def entity_f1(preset="default", shot_counts=(0, 1, 5, 20)):
+    tables.start(
+        f"Tagging with `{preset}`: micro-F1 on exact spans",
+        "Shots",
+        *SETS,
+        "Mean",
+        "Calibration error",
+    )
+    with patch.object(WordReader, "word_vectors", _remembering(WordReader.word_vectors)):
+        for shots in shot_counts:
             found = [
                 [
-                    scored(handful.Tagger(drawn(name, shots, seed) or None, type_names(name)), name)
+                    scored(
+                        handful.Tagger(
+                            drawn(name, shots, seed) or None, type_names(name), preset=preset
+                        ),
+                        name,
+                    )
                     for seed in (DRAWS if shots else [0])
                 ]
                 for name in SETS
@@ -70,6 +81,10 @@ def entity_f1():
             f1, errors = np.moveaxis(found, -1, 0)
             cells = (with_error(each) if shots else each[0] for each in f1)
             tables.row(shots, *cells, f1.mean(), f"{errors.mean():.2f}")
+
+
+def fast_entity_f1():
+    entity_f1("fast", (0, 5))
 
 
 def tars_tagger():
@@ -138,7 +153,7 @@ def _trial(contender, setting, characters=0):
     return learned - start, rate, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-TIMED, SECTIONS = [tagging, long_document], [entity_f1, tars_tagger]
+TIMED, SECTIONS = [tagging, long_document], [entity_f1, fast_entity_f1, tars_tagger]
 
 if __name__ == "__main__":
     print(json.dumps(_trial(*json.loads(sys.argv[1]))))

@@ -1,12 +1,14 @@
-"""`python -m benchmarks.tagger` trains the head, and writes it into the package."""
+"""`python -m benchmarks.tagger` trains the head, and writes it into the package.
+
+TAGGER_PRESET=fast trains that preset's.
+"""
 
 import numpy as np
 import torch
 from safetensors.numpy import save_file
 
 from benchmarks.tagger import episodes, head
-from benchmarks.tagger.material import corpus_of, training_examples
-from handful.models.word_reader import HEAD
+from benchmarks.tagger.material import READER, corpus_of, training_examples
 
 
 def main():
@@ -25,7 +27,7 @@ def main():
         name: np.ascontiguousarray(array, np.float16 if array.size > 10_000 else np.float32)
         for name, array in weights.items()
     }
-    save_file(stored, HEAD)
+    save_file(stored, READER.file)
 
 
 main()

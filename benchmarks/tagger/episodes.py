@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks import data
 from benchmarks.tagger import head
-from benchmarks.tagger.material import corpus_of, entities, training_examples, types
+from benchmarks.tagger.material import READER, corpus_of, entities, training_examples, types
 from handful.core import marker, span_head
 from handful.core.boundaries import edge_features
 from handful.core.marker import Marked, fit_marker
@@ -119,7 +119,7 @@ def episode(weights, name, shots, seed, as_list=False, is_hard=False):
     elif shots:
         support = part(corpus, weights, drawn, names)
     queries = part(corpus, weights, pool[:count], names)
-    places = span_head.name_places(weights, name_vectors(tuple(names)))
+    places = span_head.name_places(weights, READER.name_vectors(tuple(names)))
     if is_hard:
         places *= random.random((len(names), 1)) < 0.6
         missed = np.flatnonzero(random.random(len(names)) < 0.5 * (not as_list))

@@ -6,11 +6,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from benchmarks.tagger.material import types
+from benchmarks.tagger.material import READER, types
 from handful.core import boundaries, span_head
 from handful.core.span_head import CASE_SHAPES, shapes_of
 from handful.core.spans import LONGEST, as_grid, grid_of, spans_in
-from handful.models.word_reader import name_vectors
 
 HIDDEN, SPAN_HIDDEN, TYPE_HIDDEN, PROJECTED = 192, 96, 256, 384
 COMMON_WORDS = 120
@@ -161,7 +160,7 @@ def fit_meanings(corpus, sources, fixed, found, unseen=(), steps=2500, batch=256
     """Each span meets a few names, which may lack its own. Types in `unseen` take no part."""
     spans, means, mentions = found
     names = sorted({name for each in types().values() for name in each.wordings + each.broader})
-    vectors, distinct = name_vectors(names), sorted(set(sources))
+    vectors, distinct = READER.name_vectors(names), sorted(set(sources))
     fixed = fixed | {"name centre": vectors.mean(axis=0)}
     places = torch.from_numpy(span_head.name_places(fixed, vectors))
 

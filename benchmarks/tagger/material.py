@@ -1,6 +1,7 @@
 """The sentences that the tagger's head learns from, and what its types are called."""
 
 import csv
+import os
 import random
 import re
 from collections import Counter, defaultdict
@@ -15,9 +16,10 @@ from handful.files import digest
 from handful.inputs.columns import Columns
 from handful.inputs.marks import marked, read_marked
 from handful.inputs.words import Batch, sentences_of
-from handful.models.word_reader import word_vectors
+from handful.models.word_reader import WORD_READERS
 
 HERE = Path(__file__).parent
+READER = WORD_READERS[os.environ.get("TAGGER_PRESET", "default")]
 PUBLIC = ("few_nerd", "multiconer2_en", "wnut17")
 _SELF_NAMING, _MOST_SELF_NAMING = ("place", "organization", "event", "document", "honour"), 80
 _FILLINGS = 25
@@ -224,6 +226,6 @@ def corpus_of(examples):
 
 
 def _vectors(sentences):
-    if not (file := data.CACHE / f"words-{digest(sentences)}.npy").exists():
-        np.save(file, word_vectors(sentences).astype(np.float16))
+    if not (file := data.CACHE / f"words-{digest(READER.network, sentences)}.npy").exists():
+        np.save(file, READER.word_vectors(sentences).astype(np.float16))
     return np.load(file)

@@ -89,6 +89,7 @@ def tag(
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
     group: options.Group = None,
+    preset: options.Preset = None,
     encoder: Annotated[str | None, typer.Option(help="A folder from `train tars-tagger`.")] = None,
     device: options.Device = "auto",
     seed: options.Seed = 0,
@@ -99,7 +100,7 @@ def tag(
     writer = Writer(output, format, resume, ray, for_entities=True)
     _check_paths(paths, text, output, [*(examples or []), *(labels or []), model])
     _check_teaching(model, examples, labels)
-    settings = given(encoder=encoder, device=device, threshold=threshold)
+    settings = given(preset=preset, encoder=encoder, device=device, threshold=threshold)
     if model:
         tagger = load_for("tag", model, **settings)
     else:

@@ -11,7 +11,7 @@ from handful.core.judge import Judge
 from handful.core.lesson import Lesson
 
 # Within these, the blend, the calibration and the cut for unknown would hardly move.
-_MOST_GROWTH, _MOST_GROWTH_OF_A_CLASS = 1.01, 1.2
+_MOST_GROWTH, _MOST_GROWTH_OF_A_CLASS = 1.003, 1.2
 # A class is weighed anew once it has grown by this, which a large one seldom does.
 _STALE_WEIGHT = 1.02
 

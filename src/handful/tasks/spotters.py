@@ -21,8 +21,8 @@ from handful.files import digest
 from handful.inputs.examples import Example
 from handful.inputs.labels import Label, fold, in_words, is_meaningful
 from handful.inputs.words import Batch, Sentence, sentences_of
-from handful.models import word_reader
 from handful.models.trained import TrainedEncoder
+from handful.models.word_reader import WORD_READERS
 from handful.tasks.knowledge import Knowledge
 from handful.tasks.learner import FIT_VERSION
 from handful.tasks.results import Neighbour
@@ -31,7 +31,7 @@ MOST_EXAMPLES = 1000
 _EXAMPLES_AT_A_TIME = 64
 
 # So that an edit need read only what is new. A removed example takes its vectors with it.
-_word_vectors = WeakKeyDictionary[Example, Array]()
+_word_vectors = {preset: WeakKeyDictionary[Example, Array]() for preset in WORD_READERS}
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,13 @@ class OwnSpotter:
     """Each sentence is read once, however many types there are."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._known, self._head = knowledge, word_reader.shipped_head()
-        self._device, self.revisions = knowledge.backend.device, word_reader.revisions()
+        self._reader = WORD_READERS[knowledge.settings.preset]
+        self._known, self._head = knowledge, self._reader.head
+        self._device, self.revisions = knowledge.backend.device, self._reader.revisions
         self._columns = {fold(label.name): at for at, label in enumerate(knowledge.classes)}
 
     def spot(self, batch: Batch, threshold: float) -> Spotted:
-        vectors = word_reader.word_vectors(batch.words, self._device)
+        vectors = self._reader.word_vectors(batch.words, self._device)
         reading = boundaries.read(self._head, batch.words, vectors)
         spans, chances = chosen(*self.marker.chances(self._head, reading), threshold)
         if not (entities := self.marker.entities):
@@ -118,7 +119,7 @@ class OwnSpotter:
     def _fit(self) -> Marker:
         wordings = list(map(wordings_of, self._known.classes))
         said = [wording for each in wordings for wording in each] or ["unused"]
-        places = span_head.name_places(self._head, word_reader.name_vectors(said, self._device))
+        places = span_head.name_places(self._head, self._reader.name_vectors(said, self._device))
         names = unit(
             np.array([[w in each for w in said] for each in wordings], np.float32) @ places
         )
@@ -135,20 +136,21 @@ class OwnSpotter:
         return fit_marker(self._head, names, Marked(reading, spans, types, are_names, numbers))
 
     def _example_vectors(self, sentences: Sequence[Sentence], examples: Array) -> Array:
+        known = _word_vectors[self._known.settings.preset]
         new = defaultdict[Example, list[list[str]]](list)
         for sentence, at in zip(sentences, examples, strict=True):
-            if self.examples[at] not in _word_vectors:
+            if self.examples[at] not in known:
                 new[self.examples[at]].append(sentence.words)
         with progress("Learning", len(new)) as advance:
             for some in batched(new, _EXAMPLES_AT_A_TIME, strict=False):
-                vectors = word_reader.word_vectors(
+                vectors = self._reader.word_vectors(
                     [w for each in some for w in new[each]], self._device
                 )
                 ends = np.cumsum([sum(map(len, new[each])) for each in some])
                 parts = (part.astype(np.float16) for part in np.split(vectors, ends[:-1]))
-                _word_vectors.update(zip(some, parts, strict=True))
+                known.update(zip(some, parts, strict=True))
                 advance(len(some))
-        return np.concatenate([_word_vectors[self.examples[at]] for at in np.unique(examples)])
+        return np.concatenate([known[self.examples[at]] for at in np.unique(examples)])
 
 
 def is_name(example: Example) -> bool:

@@ -44,13 +44,14 @@ class Tagger(LabelLearner, Predictor[Tagged]):
         labels: Any = None,
         *,
         threshold: float | None = None,
+        preset: str = "default",
         encoder: str | os.PathLike[str] | None = None,
         text_column: ColumnNames = None,
         label_column: str | None = None,
         group: str | None = None,
         device: str = "auto",
     ) -> None:
-        settings = Settings("text", threshold=threshold)
+        settings = Settings("text", preset, threshold=threshold)
         self.fitted = Tagging(Knowledge(settings, Backend.of(encoder, device)))
         self._learn(examples, labels, columns_named(text_column, label_column, group))
 

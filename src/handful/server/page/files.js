@@ -73,7 +73,7 @@ export function picker(kind, label, take, { folder = false, ...properties } = {}
 
 export function dropZone(saying, take) {
   const pickers = [picker("", "Choose files", take), picker("", "Choose a folder", take, { folder: true })];
-  return acceptFiles(make("div.row.drop", {}, saying, pickers), take);
+  return acceptFiles(make("div.row.drop", {}, saying, make("div.row", {}, pickers)), take);
 }
 
 /** Split files into lots that each fit one request. */
