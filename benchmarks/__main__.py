@@ -9,8 +9,10 @@ from benchmarks import (
     accuracy,
     data,
     entities,
+    interfaces,
     memory,
     scale,
+    serving,
     speed,
     training_speed,
     trust,
@@ -21,6 +23,7 @@ from benchmarks import (
 GROUPS = {
     "speed": speed.SECTIONS + training_speed.SECTIONS + entities.TIMED,
     "scale": scale.SECTIONS,
+    "interfaces": serving.SECTIONS + interfaces.SECTIONS,
     "accuracy": accuracy.SECTIONS,
     "trust": trust.SECTIONS,
     "verification": verification.SECTIONS,

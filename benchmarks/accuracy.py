@@ -2,14 +2,17 @@
 
 import html
 import random
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image, ImageEnhance
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks import data, tables
-from benchmarks.scoring import DRAWS, learn, opened, predict, score, scores, with_error
+from benchmarks.scoring import DRAWS, learn, opened, predict, score, scored, scores, with_error
 from handful.core import rules
+from handful.core.arrays import unit
+from handful.core.scouting import say_of
 from handful.evaluation.metrics import f1
 from handful.models.catalogue import Share
 from handful.models.encoders import PretrainedEncoder
@@ -50,6 +53,41 @@ def fast_preset():
     for name in ["banking77", "clinc150", "customer_reviews", *data.FOUR_PICTURE_SETS]:
         found = (scores(name, shots, preset="fast") for shots in (1, 5))
         tables.row(name, *(with_error([s.accuracy for s in each]) for each in found))
+
+
+def scouting():
+    """With `rule="ridge"`, since there is no scout where the pair model is used."""
+    header = (
+        "Set",
+        "Scout alone (%)",
+        "Accuracy",
+        "Unscouted",
+        "`fast`",
+        "Logistic",
+        "Unknown (%)",
+        "Unscouted",
+    )
+    tables.start(
+        "What the scout costs at 5 shots, and the peers' accuracy on the same draws", *header
+    )
+    for name in ALL_SETS:
+        tables.row(name, *np.mean([_scouting_draw(name, seed) for seed in DRAWS], axis=0))
+
+
+def _scouting_draw(name, seed):
+    examples, test = data.episode(name, 5, seed)
+    model = learn(name, examples, rule="ridge")
+    panel, found = model.fitted.home(model.kind), score(model, test)
+    support, queries = _vectors(model, examples), _vectors(model, test)
+    first = panel.scout.judged([], unit(queries[:, -panel.encoder.last_width :]))
+    alone = np.mean(say_of((first.chances, first.familiarity), panel.threshold) == 1)
+    with patch.dict(vars(panel), scout=None):
+        plain = score(model, test)
+    # The first 768 columns are mpnet's or SigLIP's own vector.
+    logistic = LogisticRegression().fit(unit(support[:, :768]), [label for _, label in examples])
+    peer = 100 * logistic.score(unit(queries[:, :768]), [label for _, label in test])
+    fast = scored(name, 5, seed, preset="fast").accuracy
+    return 100 * alone, found.accuracy, plain.accuracy, fast, peer, found.lost, plain.lost
 
 
 def languages():
@@ -196,6 +234,7 @@ def _vectors(model, rows):
 SECTIONS = [
     by_shots,
     fast_preset,
+    scouting,
     languages,
     uneven,
     unseen_classes,

@@ -1,6 +1,6 @@
 """One timed trial of one contender, in a fresh process: `python -m benchmarks.contenders NAME`.
 
-The peers run in their own environment, with their defaults. Prints one line of JSON.
+The peers run in their own environment. Prints one line of JSON.
 """
 
 import json
@@ -9,11 +9,10 @@ import statistics
 import sys
 import time
 
-from benchmarks import data
+from benchmarks import data, tuned_peers
+from benchmarks.tuned_peers import MPNET, SIGLIP
 
-MPNET = "sentence-transformers/all-mpnet-base-v2"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-SIGLIP = "google/siglip-base-patch16-224"
 PAIR = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 SAVED = data.CACHE / "saved"
 
@@ -22,10 +21,6 @@ def handful(examples, labels, **settings):
     from handful import Classifier
 
     return _handful_predictor(Classifier(examples or None, labels, **settings))
-
-
-def handful_fast(examples, labels):
-    return handful(examples, labels, preset="fast")
 
 
 def handful_distilled(examples, labels):
@@ -43,13 +38,17 @@ def _handful_predictor(model):
     return predict
 
 
-def logistic(examples, labels):
-    from sentence_transformers import SentenceTransformer
+def logistic(examples, labels, engine="torch", precision="f32", batch=32):
+    texts = [text for text, _ in examples]
+    return _with_head(tuned_peers.sentence_encoder(engine, precision, batch, texts), examples)
+
+
+def _with_head(encode, examples):
     from sklearn.linear_model import LogisticRegression
 
-    encoder, (texts, truth) = SentenceTransformer(MPNET), zip(*examples, strict=True)
-    head = LogisticRegression().fit(encoder.encode(list(texts)), truth)
-    return lambda items: head.predict(encoder.encode(items))
+    items, truth = zip(*examples, strict=True)
+    head = LogisticRegression().fit(encode(items), truth)
+    return lambda some: head.predict(encode(some))
 
 
 def setfit(examples, labels, network=MPNET):
@@ -71,10 +70,6 @@ def setfit(examples, labels, network=MPNET):
     return predict
 
 
-def setfit_minilm(examples, labels):
-    return setfit(examples, labels, MINILM)
-
-
 def text_pipeline(examples, labels):
     from transformers import pipeline
 
@@ -93,35 +88,16 @@ def picture_pipeline(examples, labels):
     ]
 
 
-def siglip_logistic(examples, labels):
-    import torch
-    from PIL import Image
-    from sklearn.linear_model import LogisticRegression
-    from transformers import AutoModel, AutoProcessor
-
-    model, processor = AutoModel.from_pretrained(SIGLIP), AutoProcessor.from_pretrained(SIGLIP)
-
-    @torch.inference_mode()
-    def encode(paths):
-        vectors = []
-        for start in range(0, len(paths), 16):
-            images = [Image.open(path).convert("RGB") for path in paths[start : start + 16]]
-            vectors.append(
-                model.vision_model(**processor(images=images, return_tensors="pt")).pooler_output
-            )
-        return torch.cat(vectors).numpy()
-
-    paths, truth = zip(*examples, strict=True)
-    head = LogisticRegression().fit(encode(paths), truth)
-    return lambda items: head.predict(encode(items))
+def siglip_logistic(examples, labels, precision="f32", batch=16):
+    return _with_head(tuned_peers.picture_encoder(precision, batch), examples)
 
 
-def trial(contender, name, shots, size, save):
+def trial(contender, name, shots, size, save, settings):
     examples, test = data.episode(name, shots, seed=0)
     labels, items = data.classes(test), [item for item, _ in test]
     _import_first(contender)
     start = time.perf_counter()
-    predict = globals()[contender](examples, labels)
+    predict = globals()[contender](examples, labels, **settings)
     predict(items[-1:])  # Whatever is loaded on first use counts as learning.
     learned = time.perf_counter()
     answers = predict(items[:size])

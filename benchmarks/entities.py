@@ -2,7 +2,6 @@
 
 import json
 import resource
-import subprocess
 import sys
 import time
 from unittest.mock import patch
@@ -10,8 +9,9 @@ from unittest.mock import patch
 import numpy as np
 
 import handful
-from benchmarks import data, tables
+from benchmarks import data, processes, tables, tuned_peers
 from benchmarks.scoring import DRAWS, with_error
+from benchmarks.speed import has_bf16
 from benchmarks.tagger.material import PUBLIC, entities, types
 from handful.evaluation.metrics import calibration_error
 from handful.models.word_reader import WordReader
@@ -87,6 +87,28 @@ def fast_entity_f1():
     entity_f1("fast", (0, 5))
 
 
+def four_types():
+    """bert-base-NER knows four types. Both sides are scored on finding entities of any type."""
+    tables.start(
+        "F1 on exact spans whatever their type, from names, 150 sentences", "Contender", *SETS
+    )
+    peer, rows = (
+        tuned_peers.entity_pipeline("f32", 16),
+        {"bert-base-NER": [], "handful, `fast`": []},
+    )
+    for name in SETS:
+        texts = [example.content for example in entities(name, "test")[:150]]
+        truth = {(n, *m[:2]) for n, e in enumerate(entities(name, "test")[:150]) for m in e.marks}
+        own = handful.Tagger(labels=type_names(name), preset="fast").predict(texts)
+        for cells, found in zip(
+            rows.values(), (peer(texts), [r.to_dict()["entities"] for r in own]), strict=True
+        ):
+            spans = {(n, e["start"], e["end"]) for n, each in enumerate(found) for e in each}
+            cells.append(200 * len(spans & truth) / (len(spans) + len(truth)))
+    for title, cells in rows.items():
+        tables.row(title, *cells)
+
+
 def tars_tagger():
     tables.start("Tagging with TARS", "Shots", *SETS, "Mean", "Calibration error")
     sets = [entities(name, "train") for name in PUBLIC]
@@ -99,13 +121,15 @@ def tars_tagger():
 def tagging():
     header = ("Contender", "Learning (s)", "Sentences a second", "Peak (GB)")
     tables.start(f"Tagging {TIMED_SENTENCES} sentences of crossner_politics", *header)
-    handful.Tagger(labels=["place"])  # Keeps compiling out of the timings.
+    for preset in ("default", "fast"):  # Keeps compiling out of the timings.
+        handful.Tagger(labels=["place"], preset=preset)
     for title, *job in (
         ("handful, 10 types", "by_names", 10),
         ("handful, 100 types", "by_names", 100),
         ("handful, from 100 sentences", "by_examples", 100),
-        ("transformers' bert-base-NER pipeline, in batches of 8", "pipeline", 8),
-        ("The same, in batches of 32", "pipeline", 32),
+        ("handful, `fast`, 10 types", "fast_by_names", 10),
+        ("transformers' bert-base-NER pipeline, in sorted batches of 16", "pipeline", "f32"),
+        *[("The same, in bf16", "pipeline", "bf16")] * has_bf16(),
     ):
         tables.row(title, *_in_a_fresh_process(*job))
 
@@ -116,14 +140,17 @@ def long_document():
 
 
 def _in_a_fresh_process(*job):
-    command = [sys.executable, "-m", "benchmarks.entities", json.dumps(job)]
-    done = subprocess.run(command, cwd=data.HERE.parent, stdout=subprocess.PIPE, check=True)
-    return json.loads(done.stdout.splitlines()[-1])
+    done = processes.run(sys.executable, "-m", "benchmarks.entities", json.dumps(job))
+    return json.loads(done.output.splitlines()[-1])
 
 
-def by_names(count):
+def by_names(count, preset="default"):
     names = type_names(SETS[0]) + sorted({name for t in types().values() for name in t.wordings})
-    return lambda: handful.Tagger(labels=list(dict.fromkeys(names))[:count]).predict
+    return lambda: handful.Tagger(labels=list(dict.fromkeys(names))[:count], preset=preset).predict
+
+
+def fast_by_names(count):
+    return by_names(count, "fast")
 
 
 def by_examples(count):
@@ -131,11 +158,10 @@ def by_examples(count):
     return lambda: handful.Tagger(examples).predict
 
 
-def pipeline(batch):
-    from transformers import pipeline
+def pipeline(precision):
+    from transformers import pipeline  # noqa: F401  Imports are not timed.
 
-    settings = {"aggregation_strategy": "simple", "batch_size": batch}
-    return lambda: pipeline("ner", "dslim/bert-base-NER", **settings)
+    return lambda: tuned_peers.entity_pipeline(precision, 16)
 
 
 def _trial(contender, setting, characters=0):
@@ -153,7 +179,7 @@ def _trial(contender, setting, characters=0):
     return learned - start, rate, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-TIMED, SECTIONS = [tagging, long_document], [entity_f1, fast_entity_f1, tars_tagger]
+TIMED, SECTIONS = [tagging, long_document], [entity_f1, fast_entity_f1, four_types, tars_tagger]
 
 if __name__ == "__main__":
     print(json.dumps(_trial(*json.loads(sys.argv[1]))))

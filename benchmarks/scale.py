@@ -14,13 +14,13 @@ from benchmarks.processes import handful, run, scratch, seconds, table
 from handful import Classifier, load
 
 
-def _intents(preset="fast"):
-    model = Classifier(data.episode("banking77", 5, 0)[0], preset=preset)
-    model.save(file := scratch(f"intents-{preset}.handful"))
+def intents_model(**settings):
+    model = Classifier(data.episode("banking77", 5, 0)[0], **settings)
+    model.save(file := scratch("intents.handful"))
     return model, file
 
 
-def _distinct(count):
+def distinct(count):
     """Return real queries, each with a number of its own."""
     texts = cycle(text for text, _ in data.texts("clinc150", "train"))
     return [f"{text} {number}" for number, text in enumerate(islice(texts, count))]
@@ -30,10 +30,13 @@ def streaming():
     """Rows come in runs of one text, or a million would take `tag` most of a day."""
     header = "Command", "Rows", "Distinct", "Microseconds a row", "Peak (GB)"
     tables.start("Streaming a CSV file to another, loading included", *header)
-    jobs = [(["classify", "--model", _intents()[1]], 10), (["tag", "--labels", "city,date"], 500)]
+    jobs = [
+        (["classify", "--model", intents_model(preset="fast")[1]], 10),
+        (["tag", "--labels", "city,date"], 500),
+    ]
     for command, repeats in jobs:
         for count in (10_000, 1_000_000):
-            texts = _distinct(count // repeats)
+            texts = distinct(count // repeats)
             rows = table(
                 "rows.csv", ["id", "text"], ((n, texts[n // repeats]) for n in range(count))
             )
@@ -43,10 +46,11 @@ def streaming():
 
 
 def overhead():
-    header = "Preset", "Texts", "Bare encoder", "Command", "Share (%)", "On `--ray local`"
+    """The default preset is left out: its scout makes it faster than its own bare encoders."""
+    header = "Encoder", "Texts", "Bare encoder", "Command", "Share (%)", "On `--ray local`"
     tables.start("Distinct texts a second, less the time that one text takes", *header)
-    for preset, count in (("fast", 15_000), ("default", 2_000)):
-        (model, file), texts = _intents(preset), _distinct(count)
+    for encoder, count in (("minilm", 12_000), ("mpnet", 1500)):
+        (model, file), texts = intents_model(encoder=encoder), distinct(count)
         encode = model.fitted.home("text").encoder.encode
         bare = sum(seconds(encode, chunk) for chunk in batched(texts, 1024, strict=False))
         rates = []
@@ -58,7 +62,7 @@ def overhead():
             )
             rates.append(count / (every - one))
         tables.row(
-            preset, f"{count:,}", count / bare, rates[0], 100 * rates[0] * bare / count, rates[1]
+            encoder, f"{count:,}", count / bare, rates[0], 100 * rates[0] * bare / count, rates[1]
         )
 
 
@@ -114,7 +118,7 @@ def many_examples():
 def adding():
     header = "Solving afresh (s)", "Adding one (s)", "Ratio", "Most that a confidence differs"
     tables.start("A loaded `fast` model of 10,000 clinc150 queries", *header)
-    rows, queries = data.texts("clinc150", "train"), _distinct(2000)[1000:]
+    rows, queries = data.texts("clinc150", "train"), distinct(2000)[1000:]
     Classifier(rows[:10_000], preset="fast").save(scratch("large.handful"))
     (model := load(scratch("large.handful"))).predict("hello")
     added = statistics.median(
@@ -145,13 +149,26 @@ def photos():
 
 
 def long_tickets():
-    tables.start("Tickets of 300 words, as HTML", "Preset", "Tickets", "Minutes", "Peak (GB)")
+    tables.start(
+        "Tickets of 300 words, as HTML",
+        "Preset",
+        "Tickets",
+        "Minutes",
+        "For 30,000 at that rate",
+        "Peak (GB)",
+    )
     words = cycle(word for text, _ in data.texts("banking77", "train") for word in text.split())
-    for preset, count in (("fast", 30_000), ("default", 200)):
+    for preset, count in (("fast", 3000), ("default", 200)):
         tickets = ([f"<p>{n} {' '.join(islice(words, 299))}</p>"] for n in range(count))
         asked = table("tickets.csv", ["body"], tickets), "-o", scratch("answers.csv")
-        done = handful("classify", *asked, "--model", _intents(preset)[1])
-        tables.row(preset, f"{count:,}", done.seconds / 60, f"{done.gigabytes:.2f}")
+        done = handful("classify", *asked, "--model", intents_model(preset=preset)[1])
+        tables.row(
+            preset,
+            f"{count:,}",
+            done.seconds / 60,
+            round(500 * done.seconds / count),
+            f"{done.gigabytes:.2f}",
+        )
 
 
 SECTIONS = [streaming, overhead, many_examples, adding, photos, long_tickets]

@@ -6,13 +6,23 @@ import statistics
 import subprocess
 import sys
 import time
-from functools import cache
+from functools import cache, partial
+from itertools import product
 
-from benchmarks import data, tables
-from benchmarks.contenders import SAVED
+from benchmarks import data, processes, tables
+from benchmarks.contenders import MINILM, SAVED
 
 PEER_PACKAGES = ["setfit", "sentence-transformers", "pillow", "sentencepiece", "protobuf"]
-PEER_PACKAGES += ["higher", "matplotlib"]
+PEER_PACKAGES += [
+    "higher",
+    "matplotlib",
+    "onnxruntime",
+    "onnxscript",
+    "openvino",
+    "nncf",
+    "fastapi",
+    "uvicorn[standard]",
+]
 HEADER = (
     "Contender",
     "Accuracy (%)",
@@ -44,32 +54,44 @@ def compile_networks():
     """Keep first downloads and compiling out of the timings."""
     leaves = data.HERE.parent / "examples" / "leaves"
     for inputs in (["--text", "a text", "--labels", "news,art"], [leaves, "--examples", leaves]):
-        _seconds([sys.executable, "-m", "handful", "classify", *inputs])
+        processes.handful("classify", *inputs)
 
 
-def run(title, contender, name, shots, size, save=False):
+def has_bf16():
+    from handful.models.engine import cpu_abilities
+
+    return "BF16" in cpu_abilities()
+
+
+def run(title, contender, name, shots, size, save=False, **settings):
     compile_networks()
     python = sys.executable if contender.startswith("handful") else peers_python()
-    command = [
-        python,
-        "-m",
-        "benchmarks.contenders",
-        json.dumps([contender, name, shots, size, save]),
-    ]
-    finished = subprocess.run(command, cwd=data.HERE.parent, capture_output=True, text=True)
-    if finished.returncode:
-        raise RuntimeError(finished.stderr)
-    found = json.loads(finished.stdout.splitlines()[-1])
+    job = json.dumps([contender, name, shots, size, save, settings])
+    found = json.loads(
+        processes.run(python, "-m", "benchmarks.contenders", job).output.splitlines()[-1]
+    )
     memory = f"{found.pop('memory'):.2f}"
     tables.row(title, *found.values(), memory)
 
 
 def intents():
     tables.start("banking77, 5 shots, 1,000 texts", *HEADER)
-    run("handful", "handful", "banking77", 5, 1000)
-    run("handful, `fast`", "handful_fast", "banking77", 5, 1000)
-    run("sentence-transformers (mpnet), logistic regression", "logistic", "banking77", 5, 1000)
-    run("SetFit (MiniLM)", "setfit_minilm", "banking77", 5, 1000)
+    job = "banking77", 5, 1000
+    run("handful", "handful", *job)
+    run("handful, `fast`", "handful", *job, preset="fast")
+    run("handful, mpnet alone", "handful", *job, encoder="mpnet")
+    run("sentence-transformers (mpnet), logistic regression", "logistic", *job)
+    if has_bf16():
+        run("The same, in bf16", "logistic", *job, precision="bf16")
+    engines = {"onnx": "ONNX Runtime", "openvino": "OpenVINO"}
+    for engine, precision in product(engines, ("f32", "int8")):
+        title = f"The same, {engines[engine]}{' in int8' * (precision == 'int8')}"
+        run(title, "logistic", *job, engine=engine, precision=precision, batch=16)
+
+
+def setfit_intents():
+    tables.start("SetFit on banking77, 5 shots, 1,000 texts", *HEADER)
+    run("SetFit (MiniLM)", "setfit", "banking77", 5, 1000, network=MINILM)
 
 
 def sentiment():
@@ -107,13 +129,9 @@ def sentiment():
         "`handful --help`": [*handful, "--help"],
         '`python -c "import numpy"`': [sys.executable, "-c", "import numpy"],
     }.items():
-        tables.row(title, f"{statistics.median(_seconds(command) for _ in range(5)):.2f}")
-
-
-def _seconds(command):
-    start = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - start
+        tables.row(
+            title, f"{statistics.median(processes.run(*command).seconds for _ in range(5)):.2f}"
+        )
 
 
 def topics():
@@ -123,18 +141,50 @@ def topics():
 
 
 def pictures():
-    tables.start("plantvillage, from 100 JPEG files", *HEADER)
-    run("handful, 5 shots", "handful", "plantvillage", 5, 100)
-    run("handful, `fast`, 5 shots", "handful_fast", "plantvillage", 5, 100)
-    run(
-        "transformers (SigLIP), logistic regression, 5 shots",
-        "siglip_logistic",
-        "plantvillage",
-        5,
-        100,
-    )
-    run("handful, names alone", "handful", "plantvillage", 0, 100)
+    tables.start("plantvillage, 5 shots, 100 JPEG files", *HEADER)
+    job = "plantvillage", 5, 100
+    run("handful", "handful", *job)
+    run("handful, `fast`", "handful", *job, preset="fast")
+    run("handful, SigLIP alone", "handful", *job, encoder="siglip")
+    run("transformers (SigLIP), logistic regression", "siglip_logistic", *job, batch=4)
+    if has_bf16():
+        run("The same, in bf16", "siglip_logistic", *job, precision="bf16")
+
+
+def named_pictures():
+    tables.start("plantvillage, names alone, 100 JPEG files", *HEADER)
+    run("handful", "handful", "plantvillage", 0, 100)
     run("transformers' zero-shot pipeline", "picture_pipeline", "plantvillage", 0, 100)
+
+
+def share_of_peak():
+    """Counts the linear layers' and attention's multiplications, on real texts and pictures."""
+    import numpy as np
+    from PIL import Image
+
+    from handful.models import hub
+    from handful.models.catalogue import CATALOGUE
+    from handful.models.graphs import graph
+
+    square = np.ones((2048, 2048), np.float32)
+    peak = 2 * 2048**3 / min(processes.seconds(np.matmul, square, square) for _ in range(9))
+    tables.start(f"Share of NumPy's {peak / 1e9:.0f} G float32 operations a second", "Network", "%")
+    texts = [text for text, _ in data.texts("clinc150", "train")[:1024]]
+    photos = [Image.open(path).convert("RGB") for path, _ in data.pictures("grocery")[:24]]
+    for name, network in CATALOGUE.items():
+        config = json.loads((hub.download(network) / "config.json").read_bytes())
+        config = {"hidden_size": 768, "num_hidden_layers": 12} | config.get("vision_config", config)
+        if "patch_size" in config:
+            loaded = graph(network, "picture", "cpu")
+            lengths = [(loaded.compiled.facts["side"] // config["patch_size"]) ** 2] * len(photos)
+            work = partial(loaded.look, photos)
+        else:
+            loaded = graph(network, "text", "cpu")
+            lengths = [len(ids) + 2 for ids in loaded._windows.tokenize(texts)]
+            work = partial(loaded.read, texts)
+        width, layers = config["hidden_size"], config["num_hidden_layers"]
+        operations = layers * sum(24 * n * width**2 + 4 * n**2 * width for n in lengths)
+        tables.row(f"`{name}`", round(100 * operations / processes.seconds(work) / peak))
 
 
 def many_classes():
@@ -172,4 +222,14 @@ def precision():
         )
 
 
-SECTIONS = [intents, sentiment, topics, pictures, many_classes, precision]
+SECTIONS = [
+    intents,
+    setfit_intents,
+    sentiment,
+    topics,
+    pictures,
+    named_pictures,
+    share_of_peak,
+    many_classes,
+    precision,
+]

@@ -14,7 +14,6 @@ from handful.core.marker import Marked, fit_marker
 from handful.core.spans import as_grid, grid_of
 from handful.core.weights import answers, pooled_weights, yes_or_no
 from handful.inputs.marks import marked
-from handful.models import word_reader
 from handful.tasks.spotters import chosen
 
 # With how many sentences, and how many types to an episode. few_nerd's are new to the head.
@@ -44,7 +43,7 @@ def development(name):
     return examples, corpus_of(examples)
 
 
-name_vectors = cache(word_reader.name_vectors)
+name_vectors = cache(READER.name_vectors)
 
 
 def part(corpus, weights, examples, names):
@@ -119,7 +118,7 @@ def episode(weights, name, shots, seed, as_list=False, is_hard=False):
     elif shots:
         support = part(corpus, weights, drawn, names)
     queries = part(corpus, weights, pool[:count], names)
-    places = span_head.name_places(weights, READER.name_vectors(tuple(names)))
+    places = span_head.name_places(weights, name_vectors(tuple(names)))
     if is_hard:
         places *= random.random((len(names), 1)) < 0.6
         missed = np.flatnonzero(random.random(len(names)) < 0.5 * (not as_list))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handful.core import span_head, spans
-from handful.models.word_reader import shipped_head
+from handful.models.word_reader import WORD_READERS
 
 
 @given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 4), st.floats(0, 1)), max_size=15))
@@ -46,7 +46,7 @@ def test_each_sentence_keeps_its_own_likeliest_spans():
 
 
 def test_the_head_is_the_same_in_torch_and_no_sentence_sways_the_next():
-    head, random = shipped_head(), np.random.default_rng(0)
+    head, random = WORD_READERS["default"].head, np.random.default_rng(0)
     words, shapes = random.normal(size=(9, 2304)).astype("f"), random.random((9, 7), "f")
     owners = np.repeat([0, 1], [4, 5])
     both = span_head.mention_logits(head, words, shapes, owners)

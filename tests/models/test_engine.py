@@ -74,6 +74,7 @@ def test_batches_hold_every_window_once_within_the_budget():
     found = list(batches(lengths))
     assert sorted(index for batch in found for index in batch) == list(range(500))
     assert max(len(batch) * max(lengths[i] for i in batch) for batch in found) <= BATCH_TOKENS
+    assert list(batches([10, 90, 11, 88, 10])) == [[0, 4, 2], [3, 1]]
 
 
 def test_a_precision_that_changes_answers_is_refused(tiny_text, monkeypatch):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from handful import Classifier
+from handful.integrations.onnx import classify, exporting
 from handful.models import graphs, pair
 
 from made_up import ROOT, same_answers
@@ -59,6 +60,28 @@ def test_other_languages_need_no_flag_and_what_cannot_be_read_is_unknown(tickets
         "?!... ---": None,
     }
     assert [result.label for result in tickets.predict(list(texts))] == list(texts.values())
+
+
+def test_the_larger_network_reads_only_close_calls_and_the_export_agrees(monkeypatch):
+    tickets = Classifier(EXAMPLES / "tickets.csv", rule="ridge")
+    read, original = [], graphs.Graph.read
+
+    def noted(graph, texts):
+        read.extend(texts * ("mpnet" in graph.compiled.network.repo))
+        return original(graph, texts)
+
+    texts = ["I forgot my password and cannot log in", "How do I boil rice?", "It came too late"]
+    panel = tickets.fitted.home("text")
+    vectors = panel.encoder.encode(texts)
+    monkeypatch.setattr(graphs.Graph, "read", noted)
+    found, unscouted = tickets.predict(texts), panel.judged(texts, vectors)
+    assert (found[0].label, texts[0] in read, texts[1] in read) == ("login", False, True)
+    assert found[1].familiarity == pytest.approx(unscouted.familiarity[1], abs=0.02)
+
+    head = classify.onnxruntime.InferenceSession(exporting._head_of(panel).SerializeToString())
+    chances, familiarity = head.run(None, {"vectors": vectors})
+    assert chances.max(axis=1) == pytest.approx([r.confidence for r in found], abs=0.02)
+    assert familiarity == pytest.approx([r.familiarity for r in found], abs=0.02)
 
 
 def test_the_end_of_a_long_text_counts(tickets):

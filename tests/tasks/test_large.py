@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 
 from handful import Classifier, DataError, check, load
 from handful.core import ridge
-from handful.tasks import classifying, knowledge
+from handful.tasks import knowledge, panel
 
 from made_up import Clusters, Words, same_answers
 
@@ -37,7 +37,7 @@ def test_a_few_more_examples_need_no_new_fit_and_give_its_answers(rows, multi_la
     model, fresh = Classifier(first, **settings), Classifier(first + more, **settings)
     before = model.predict(queries)
     with monkeypatch.context() as patch:
-        patch.delattr(classifying, "fit_judge")
+        patch.delattr(panel, "fit_judge")
         for text, label in more:
             model.add(label, text)
 
@@ -92,9 +92,9 @@ def test_many_noisy_classes_do_as_well_as_logistic_regression(monkeypatch):
 def test_a_saved_model_takes_an_example_without_a_new_fit(tmp_path, tiny_text, monkeypatch):
     monkeypatch.setattr(ridge, "MOST_FOR_DUAL", 100)
     monkeypatch.setattr(ridge, "_RANDOM_FEATURES", 64)
-    examples = {pet: [f"{pet} {n}" for n in range(100)] for pet in ("cat", "dog")}
+    examples = {pet: [f"{pet} {n}" for n in range(200)] for pet in ("cat", "dog")}
     Classifier(examples, encoder=tiny_text).save(tmp_path / "pets.handful")
-    monkeypatch.delattr(classifying, "fit_judge")
+    monkeypatch.delattr(panel, "fit_judge")
     (model := load(tmp_path / "pets.handful")).add("cat", "kitten naps")
     assert model.predict("kitten naps").nearest[0].input == "kitten naps"
 

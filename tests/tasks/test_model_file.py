@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from handful import Classifier, DataError, ModelError, load
-from handful.tasks import classifying
+from handful.tasks import panel
 
 from made_up import PET_QUERIES, PETS, Pixels, Words, same_answers, swatch
 
@@ -23,7 +23,7 @@ def saved(tmp_path, tiny_text):
 
 def test_a_loaded_model_answers_as_it_did_without_fitting_again(saved, tiny_text, monkeypatch):
     fresh = Classifier(PETS, {"bird": "it sings"}, encoder=tiny_text, other="misc")
-    monkeypatch.delattr(classifying, "fit_judge")
+    monkeypatch.delattr(panel, "fit_judge")
     same_answers(load(saved).predict(PET_QUERIES), fresh.predict(PET_QUERIES))
     assert load(saved).info() == fresh.info()
     assert list(fresh.info()["revisions"]) == [tiny_text]

@@ -3,7 +3,7 @@
 With a thousand noisy classes, each is too small a share of ridge's squared error to be fitted well.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -21,7 +21,6 @@ class Discriminant:
     """Scores a class by the cosine to its mean, once the spread within classes is evened out."""
 
     centre: Array
-    precision: Array
     directions: Array
     """(classes, dim)."""
 
@@ -29,12 +28,6 @@ class Discriminant:
         """Return (queries, classes), centred over the classes."""
         found = (queries - self.centre) @ self.directions.T
         return found - array_namespace(found).mean(found, axis=1, keepdims=True)
-
-    def with_means(self, means: Array, classes: Array) -> Discriminant:
-        offsets, directions = means - self.centre, self.directions.copy()
-        solved = offsets @ self.precision
-        directions[classes] = solved / np.sqrt((solved * offsets).sum(1, keepdims=True) + 1e-12)
-        return replace(self, directions=directions)
 
 
 def if_better(lesson: Lesson, folds: Folds, by_ridge: Array) -> tuple[Discriminant, Array] | None:
@@ -53,20 +46,22 @@ def if_better(lesson: Lesson, folds: Folds, by_ridge: Array) -> tuple[Discrimina
         if not is_kept.any():
             return None
         probes = np.concatenate([folds.folds[at].probes for at in part])
-        scores.append(_fit(lesson, classes, is_kept).scores(lesson.vectors[probes]))
+        scores.append(fit_discriminant(lesson, is_kept).scores(lesson.vectors[probes]))
     held_out, truth = np.concatenate(scores), classes[folds.probes]
     own, rival = (np.mean(each.argmax(axis=1) == truth) for each in (held_out, by_ridge))
     if own < rival + _LEAST_GAIN:
         return None
-    return _fit(lesson, classes, np.ones(len(classes), bool)), held_out
+    return fit_discriminant(lesson), held_out
 
 
-def _fit(lesson: Lesson, classes: Array, is_kept: Array) -> Discriminant:
-    vectors, sample = lesson.vectors, np.flatnonzero(is_kept)[:_ENOUGH_ROWS]
+def fit_discriminant(lesson: Lesson, is_kept: Array = True) -> Discriminant:
+    is_kept = np.broadcast_to(is_kept, len(vectors := lesson.vectors))
+    sample = np.flatnonzero(is_kept)[:_ENOUGH_ROWS]
     centre, kept = vectors[sample].mean(axis=0), (rows[is_kept[rows]] for rows in lesson.rows_of)
     means = np.array([vectors[rows].mean(axis=0) if len(rows) else centre for rows in kept])
-    offsets = vectors[sample] - means[classes[sample]]
+    offsets = vectors[sample] - means[lesson.members[sample].argmax(axis=1)]
     covariance = offsets.T @ offsets / len(sample)
-    floor = covariance.diagonal().mean() + np.float32(1e-9)
-    precision = np.linalg.inv(covariance + floor * np.eye(len(covariance), dtype=np.float32))
-    return Discriminant(centre, precision, means).with_means(means, slice(None))
+    covariance[np.diag_indices(len(centre))] += covariance.diagonal().mean() + 1e-9
+    solved = np.linalg.solve(covariance, (means - centre).T).T
+    lengths = np.sqrt((solved * (means - centre)).sum(axis=1, keepdims=True) + 1e-12)
+    return Discriminant(centre, solved / lengths)

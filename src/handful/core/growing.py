@@ -6,6 +6,7 @@ import numpy as np
 
 from handful.core.arrays import Array
 from handful.core.constants import Constants
+from handful.core.discriminant import fit_discriminant
 from handful.core.evidence import Targets, penalties_of
 from handful.core.judge import Judge
 from handful.core.lesson import Lesson
@@ -21,7 +22,6 @@ def grown(judge: Judge, lesson: Lesson, is_new: Array, constants: Constants) -> 
     witness, counts = judge.witness, lesson.counts
     if (
         witness.ridge.inverse is None
-        or not lesson.members[is_new].any()
         or counts.sum() > _MOST_GROWTH * judge.counts.sum()
         or (counts > _MOST_GROWTH_OF_A_CLASS * judge.counts).any()
         or np.count_nonzero(is_new) > (_MOST_GROWTH - 1) * len(is_new)
@@ -39,9 +39,7 @@ def grown(judge: Judge, lesson: Lesson, is_new: Array, constants: Constants) -> 
     ridge = witness.ridge.reweighted(lesson.vectors[rows], targets, changes)
     gained = lesson.members[is_new].sum(axis=0)
     sizes = witness.sizes * counts / np.maximum(counts - gained, 1)
-    if linear := witness.discriminant:
-        means = [lesson.vectors[lesson.rows_of[c]].mean(axis=0) for c in np.flatnonzero(gained)]
-        linear = linear.with_means(np.array(means), gained > 0)
+    linear = witness.discriminant and fit_discriminant(lesson)
     return replace(
         judge,
         witness=replace(witness, ridge=ridge, sizes=sizes, discriminant=linear),

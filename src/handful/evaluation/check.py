@@ -18,9 +18,9 @@ from handful.feedback import counted, listing
 from handful.inputs.examples import Example, read_examples
 from handful.inputs.labels import fold
 from handful.tasks.classifier import Classifier
-from handful.tasks.classifying import Panel
 from handful.tasks.knowledge import Knowledge
 from handful.tasks.learner import ColumnNames, columns_named
+from handful.tasks.panel import Panel
 from handful.tasks.tagger import Tagger
 
 _SUSPECT_ODDS = 5

@@ -21,9 +21,9 @@ from handful.inputs.examples import read_examples
 from handful.models.catalogue import PRESETS
 from handful.models.encoders import Encoder, Pixels
 from handful.models.trained import TrainedEncoder
-from handful.tasks.classifying import Panel, make_panel
 from handful.tasks.knowledge import Knowledge
 from handful.tasks.learner import ColumnNames, columns_named
+from handful.tasks.panel import Panel, make_panel
 from handful.tasks.settings import Backend, Settings
 
 EncoderChoice = str | os.PathLike[str] | Encoder

@@ -7,7 +7,7 @@ import numpy as np
 from handful.core.arrays import Array
 from handful.core.folds import Folds, evenly
 from handful.core.judge import fit_judge
-from handful.tasks.classifying import Panel
+from handful.tasks.panel import Panel
 
 _MOST_TO_LEARN_FROM = 2000
 _MOST_TO_TEST_ON = 600

@@ -95,3 +95,4 @@ PRESETS: dict[str, dict[Reader, tuple[Share, ...]]] = {
         "named picture": _PICTURE,
     },
 }
+"""Of two networks the smaller comes last, and is the one that `fast` has alone."""

@@ -1,6 +1,7 @@
 """Encoders: items in, unit vectors out."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
@@ -45,13 +46,21 @@ class PretrainedEncoder:
         self.revisions = {network.repo: network.revision for network in self._networks}
         self.key = digest(shares, self._networks, kind, PREPROCESSING, _WORDINGS[kind])
 
-    def encode(self, items: Sequence[Any]) -> Array:
+    def encode(self, items: Sequence[Any], parts: slice = slice(None)) -> Array:
+        """Return a row for each item: all of its columns, or those that some networks give."""
         blocks = []
-        for share, network in self.parts:
+        for share, network in self.parts[parts]:
             loaded = graph(network, self.kind, self._device)
             outputs = loaded.read(items) if self.kind == "text" else loaded.look(items)
             blocks += _weighted(share, outputs)
         return np.concatenate(blocks, axis=1, dtype=np.float32)
+
+    @cached_property
+    def last_width(self) -> int:
+        """How many columns the last network gives."""
+        share, network = self.parts[-1]
+        references = compiled(network, self.kind).arrays("references")
+        return sum(block.shape[1] for block in _weighted(share, references))
 
     def reads_names(self) -> bool:
         return any(map(self._reads_names, self._networks))

@@ -12,6 +12,8 @@ from tokenizers import Tokenizer
 
 # Enough tokens to keep the cores busy, and few enough for the activations to stay in cache.
 BATCH_TOKENS = 768
+# One more pass through the weights costs about as much as this many tokens.
+_TOKENS_A_PASS = 24
 _MOST_PIECES = 12
 
 
@@ -88,13 +90,17 @@ class Windows:
         return outputs, np.cumsum(counts) - counts
 
 
-def batches(lengths: Sequence[int], tokens: int = BATCH_TOKENS) -> Iterator[list[int]]:
-    """Yield indices in batches of like length, so that little of a batch is padding."""
-    batch: list[int] = []
+def batches(
+    lengths: Sequence[int], tokens: int = BATCH_TOKENS, most_padding: float = _TOKENS_A_PASS
+) -> Iterator[list[int]]:
+    """Yield indices in batches of like length, each cut before its padding outweighs a pass."""
+    batch, filled = list[int](), 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > tokens:
+        padded = (len(batch) + 1) * lengths[index]
+        if batch and (padded > tokens or padded - filled - lengths[index] > most_padding):
             yield batch
-            batch = []
+            batch, filled = [], 0
         batch.append(index)
+        filled += lengths[index]
     if batch:
         yield batch

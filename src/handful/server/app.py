@@ -92,6 +92,8 @@ def warm_up(model: Any) -> None:
             model.compare(sample, sample)
         elif sample:
             model.predict(sample)
+            if model.task == "classify":  # The larger network may not have been asked.
+                model.fitted.home(model.kind).encoder.encode([sample])
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from handful.core.arrays import Array
+from handful.core.sketches import sketch
 from handful.errors import DataError
 from handful.feedback import counted, notice, progress
 from handful.files import digest
@@ -156,6 +157,10 @@ class Knowledge:
     def texts(self) -> list[str]:
         """The examples as they are read, if they are texts."""
         return [self._text_of(e) for e in self.examples if isinstance(e.content, str)]
+
+    @cached_property
+    def sketches(self) -> Array | None:
+        return sketch(self.texts) if self.texts else None
 
     def _text_of(self, example: Example) -> str:
         return without_sentences(example.message, self.footer)

@@ -96,6 +96,7 @@ class Learner(ABC):
         with _editing:
             fitted = self._fit(change(self.fitted.knowledge))
             fitted.prepare()
+            fitted.knowledge.memo.earlier_states.clear()
             self.fitted = fitted
 
 

@@ -21,7 +21,7 @@ class Memo:
     states: dict[str, dict[str, Array]] = dataclasses.field(default_factory=dict)
     """Flattened fits, by a digest of all that they depend on."""
     earlier_ids: Sequence[str] = ()
-    earlier_states: Mapping[str, dict[str, Array]] = dataclasses.field(default_factory=dict)
+    earlier_states: dict[str, dict[str, Array]] = dataclasses.field(default_factory=dict)
     """The fits from before an edit, of the examples with `earlier_ids`. They are never saved."""
 
     def recall(
@@ -38,7 +38,6 @@ class Memo:
     def state[State](self, key: str, kind: type[State], fit: Callable[[], State]) -> State:
         if key not in self.states:
             self.states[key] = _flatten(fit())
-            self.earlier_states = {}
         return _rebuild(kind, self.states[key])
 
     def earlier_state[State](self, key: str, kind: type[State]) -> State | None:

@@ -184,7 +184,7 @@ def read_batches(
     tokens = BATCH_TOKENS if device.type == "cpu" else 2**14
     # torch keeps megabytes of kernels for every shape that it meets, so lengths are rounded up.
     lengths = [min(_rounded(len(window)), windows.layout.window) for window in cut]
-    order = list(batches(lengths, tokens))
+    order = list(batches(lengths, tokens, most_padding=tokens))
     padded = (windows.pad([cut[at] for at in batch], lengths[batch[-1]]) for batch in order)
     results = [network(*(torch.from_numpy(each).to(device) for each in batch)) for batch in padded]
     return list(zip(order, results, strict=True))

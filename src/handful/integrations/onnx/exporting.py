@@ -14,7 +14,9 @@ import numpy as np
 import onnx
 from PIL import Image
 
+from handful.core.arrays import unit
 from handful.core.judge import chances_of
+from handful.core.scouting import Scores, mixed, say_of
 from handful.errors import DataError, ModelError
 from handful.feedback import notice
 from handful.inputs import pixels, tidying
@@ -26,7 +28,7 @@ from handful.models.encoders import PretrainedEncoder
 from handful.models.export import save_onnx
 from handful.models.trained import TrainedEncoder
 from handful.tasks.classifier import Classifier
-from handful.tasks.classifying import Panel
+from handful.tasks.panel import Panel
 
 _SAMPLE = 16
 
@@ -119,11 +121,18 @@ def _write(panel: Panel, encoder: PretrainedEncoder, folder: Path) -> None:
 
 def _head_of(panel: Panel) -> onnx.ModelProto:
     """Record what the judge does with vectors, by handing it arrays that build a graph."""
+    shape = "batch", panel.lesson.vectors.shape[1]
+    scores = _scores(panel, vectors := ndonnx.argument(shape=shape, dtype=ndonnx.float32))
+    if scout := panel.scout:
+        first = _scores(scout, unit(vectors[:, -scout.lesson.vectors.shape[1] :]))
+        scores = mixed(first, scores, say_of(first, panel.threshold))
+    return ndonnx.build({"vectors": vectors}, {"chances": scores[0], "familiarity": scores[1]})
+
+
+def _scores(panel: Panel, vectors: ndonnx.Array) -> Scores:
     lesson, judge = panel.lesson, panel.judge
-    vectors = ndonnx.argument(shape=("batch", lesson.vectors.shape[1]), dtype=ndonnx.float32)
     logits, familiarity = judge.first_opinion(lesson, vectors, vectors @ lesson.vectors.T)
-    outputs = {"chances": chances_of(lesson, logits, judge.calibration), "familiarity": familiarity}
-    return ndonnx.build({"vectors": vectors}, outputs)
+    return chances_of(lesson, logits, judge.calibration), familiarity
 
 
 def _copy(module: ModuleType, folder: Path) -> None:
@@ -139,7 +148,8 @@ def _check(panel: Panel, folder: Path) -> None:
     if panel.encoder.kind == "picture":
         contents = [Image.fromarray(each) for each in parity.probe_pictures(64)[:2]]
         contents += [e.item.open() for e in known.examples[:4] if isinstance(e.item, Picture)]
-    own, found = panel.decide(contents), classify.Classifier(folder).scores(contents)
+    own = panel.decide(contents)
+    found = classify.Classifier(folder).scores(contents)
     gaps = (np.abs(a - b).max() for a, b in zip((own.chances, own.familiarity), found, strict=True))
     # handful may itself run at a lower precision, which moves a rare answer by a few tolerances.
     if not (gap := np.max(list(gaps))) <= 4 * parity.TOLERANCE:
