@@ -70,7 +70,7 @@ def save(image, name):
 
 if __name__ == "__main__":
     for disease in ("healthy", "rust", "black spot", "powdery mildew"):
-        for seed in (1, 2, 3):
-            save(leaf(disease, seed), f"leaves/{disease}/{seed}.jpg")
+        for number, seed in enumerate((1, 2, 3, 5, 6), 1):
+            save(leaf(disease, seed), f"leaves/{disease}/{number}.jpg")
         save(leaf(disease, 4), f"new_leaves/{disease.replace(' ', '_')}.jpg")
     save(bicycle(), "new_leaves/bicycle.jpg")

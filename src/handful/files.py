@@ -31,6 +31,19 @@ def locked(path: Path) -> AbstractContextManager[object]:
 
 
 @contextmanager
+def appearing(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder that gets this name only once it is filled. Hold the folder's lock."""
+    partial = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)  # What a kill left.
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        partial.replace(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that takes the path's place only once it is completely written."""
     if path.is_char_device() or path.is_fifo():

@@ -51,6 +51,12 @@ def test_answers_are_the_models_own_and_the_schema_describes_them(serve):
     for answer, wanted in zip(found, model.predict(texts), strict=True):
         assert {name: answer[name] for name in wanted.to_dict()} == pytest.approx(wanted.to_dict())
     assert found[0]["nearest"][0]["input"] in PETS["cat"]
+    halved = client.post(
+        "/classify",
+        content=b'{"text": "cat \\ud83d"}',
+        headers={"Content-Type": "application/json"},
+    )
+    assert halved.json()["results"][0]["input"] == "cat ?"
     schema = client.get("/openapi.json").json()
     paths = "classify tag verify estimate add remove health classify/files add/files".split()
     assert {f"/{path}" for path in paths} <= schema["paths"].keys()

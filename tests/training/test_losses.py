@@ -16,8 +16,9 @@ from handful.models.learned.heads import FullContext, SiameseUnit
 from handful.models.learned.layers import NETWORKS
 from handful.training.episodic import episode_loss, episodes_in
 from handful.training.metafgnet import selection_scores
+from handful.training.reading_labels import negative_chances
 from handful.training.siamese import contrastive_loss, pair_loss
-from handful.training.tars import negative_chances, tars_loss
+from handful.training.tars import tars_loss
 from handful.training.triplet import MININGS, triplet_loss
 from handful.training.trust_region import MOST_DRIFT, trust_region_step
 

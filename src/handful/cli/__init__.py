@@ -6,6 +6,7 @@ Modules here import the rest of the package only once a command runs, to keep `-
 import io
 import logging
 import sys
+from collections import deque
 from typing import Annotated
 
 import typer
@@ -52,8 +53,16 @@ def _common(
 
 
 class _Notices(logging.Handler):
+    """A large file is read twice, and would give each of its notices twice."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._given = deque[str](maxlen=1000)
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(printable(record.getMessage()), file=sys.stderr)
+        if (message := record.getMessage()) not in self._given:
+            self._given.append(message)
+            print(printable(message), file=sys.stderr)
 
 
 def main(arguments: list[str] | None = None) -> None:

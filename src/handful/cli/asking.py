@@ -1,6 +1,5 @@
 """Commands that answer for inputs: classify, tag, estimate and suggest."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -218,7 +217,7 @@ def _check_paths(
     if not paths and not texts:
         raise DataError("There is nothing to answer for. Give a path, or - for stdin, or --text.")
     for path in paths or []:
-        if " " in str(path) and not path.suffix and not os.path.exists(path):  # noqa: PTH110
+        if " " in str(path) and not path.suffix and not path.exists():
             raise DataError(f"{path}: no such file or folder. For a text, put --text before it.")
     files = [existing(path) for path in paths or [] if path != STANDARD_INPUT]
     check_output(output, [*files, *others])

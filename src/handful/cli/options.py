@@ -1,6 +1,5 @@
 """The arguments and options that several commands share."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -41,7 +40,7 @@ Format = Annotated[
     Option("--format", help="By default a table on a terminal, and CSV elsewhere."),
 ]
 ReportFormat = Annotated[Literal["table", "jsonl"], Option("--format", help="jsonl: one object.")]
-Preset = Annotated[str | None, Option("--preset", help="default, or fast for smaller networks.")]
+Preset = Annotated[str | None, Option("--preset", help="default, or fast for one small network.")]
 Encoder = Annotated[
     str | None, Option("--encoder", help="A catalogue name, a Hugging Face name or a folder.")
 ]
@@ -105,5 +104,5 @@ def check_output(output: Path | None, inputs: Iterable[Path | str | None]) -> No
         cause = "it is a folder" if output.is_dir() else "its folder does not exist"
         raise DataError(f"{output}: cannot be written, as {cause}. Choose another file.")
     for source in filter(None, inputs):
-        if output.exists() and os.path.exists(source) and output.samefile(source):  # noqa: PTH110
+        if output.exists() and Path(source).exists() and output.samefile(source):
             raise DataError(f"{output}: this is also an input. Choose another file for the output.")

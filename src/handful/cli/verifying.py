@@ -80,9 +80,9 @@ def _item(argument: str) -> Item:
 
     path, is_one_word = Path(argument), len(argument.split()) == 1
     is_text_file = path.suffix.lower() in (".txt", ".text", ".md")
-    if has_picture_suffix(argument) or (is_text_file and (is_one_word or os.path.exists(path))):  # noqa: PTH110
+    if has_picture_suffix(argument) or (is_text_file and (is_one_word or path.exists())):
         return to_folder_item(existing(path))
-    if os.path.exists(argument) or (is_one_word and (path.suffix[1:] or os.sep in argument)):  # noqa: PTH110
+    if (argument and path.exists()) or (is_one_word and (path.suffix[1:] or os.sep in argument)):
         raise DataError(
             f"{argument}: not a picture or a .txt file. If it is a text, put --text before it."
         )

@@ -15,13 +15,15 @@ from typing import Any
 import typer
 
 from handful.cells import as_text
+from handful.checks import require_extra
 from handful.cli import tagged
 from handful.cli.journal import Journal, Tally, journal_for
-from handful.errors import DataError, require_extra
+from handful.cli.sheets import write_sheet
+from handful.errors import DataError
 from handful.feedback import counted, notice
 from handful.files import replacing
 from handful.inputs.queries import Input
-from handful.tasks.rows import Layout, write_sheet
+from handful.tasks.rows import Layout
 
 Answers = Iterator[tuple[Input, Any]]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from handful.checks import check_least
 from handful.core import rules
 from handful.core.arrays import Array, unit
 from handful.core.episodes import draw_episode, rows_by_class
@@ -134,10 +135,8 @@ def _draw(
     known: Knowledge, ways: int, shots: int, queries: int | None, episodes: int, seed: int
 ) -> Array:
     """Return (episodes, ways, shots + queries) rows of the examples."""
-    leasts = {"ways": (ways, 2), "shots": (shots, 1), "episodes": (episodes, 2), "seed": (seed, 0)}
-    for name, (given, least) in {**leasts, "queries": (queries, 1)}.items():
-        if given is not None and given < least:
-            raise DataError(f"{name.capitalize()} must be at least {least}, not {given}.")
+    check_least(ways=(ways, 2), shots=(shots, 1), queries=(queries, 1))
+    check_least(episodes=(episodes, 2), seed=(seed, 0))
     if len(known.counts) < ways:
         raise DataError(
             f"{ways}-way episodes need {ways} classes, and there are {len(known.counts)}: "

@@ -1,6 +1,5 @@
 """An item is what a model is asked about: a text, a picture or a row of numbers."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -93,8 +92,7 @@ def to_item(thing: Any, kind: Kind | None, folder: Path = Path()) -> Item:
 
 
 def is_file_name(thing: Any) -> bool:
-    """Unlike Path.is_file, this does not raise on a long text."""
-    return isinstance(thing, str) and _may_name_files.get() and os.path.isfile(thing)  # noqa: PTH113
+    return isinstance(thing, str) and _may_name_files.get() and Path(thing).is_file()
 
 
 def names_pictures(things: Sequence[Any]) -> bool:

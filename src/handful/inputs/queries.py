@@ -63,7 +63,7 @@ def portable(source: Input, reduced: bool = False) -> Input:
 
 
 def existing(source: str | os.PathLike[str]) -> Path:
-    if not os.path.exists(source):  # noqa: PTH110  Path.exists raises on a very long name.
+    if not os.fspath(source) or not Path(source).exists():
         raise DataError(f"{source}: no such file or folder. Check the path.")
     return Path(source)
 

@@ -1,7 +1,6 @@
 """The folder of compiled networks. Each is built once, under a lock, and appears whole."""
 
 import json
-import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from safetensors.numpy import load_file
 from handful.core.arrays import Array
 from handful.errors import DataError, ModelError
 from handful.feedback import notice
-from handful.files import cache_folder, digest, locked
+from handful.files import appearing, cache_folder, digest, locked
 from handful.models import hub
 from handful.models.card import find_trained
 from handful.models.catalogue import Job, Pretrained
@@ -44,7 +43,8 @@ def compiled(network: Pretrained, job: Job) -> Compiled:
     if not folder.exists():
         with locked(folder):
             if not folder.exists():
-                _compile(network, job, folder)
+                with appearing(folder) as partial:
+                    _compile(network, job, partial)
     facts = json.loads((folder / "facts.json").read_bytes())
     if not (folder / "graph.xml").exists() and job in ("text", "picture"):
         raise DataError(
@@ -59,13 +59,10 @@ def _compile(network: Pretrained, job: Job, folder: Path) -> None:
     part = "the text half of " if job == "names" else ""
     name = "the trained encoder" if find_trained(source) else network.repo
     notice(f"Compiling {part}{name}, once.")
-    partial = folder.with_name(f"{folder.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
     # -P keeps the user's own files, such as a tokenize.py, from shadowing modules.
     command = [sys.executable, "-P", "-m", "handful.models.export"]
     result = subprocess.run(
-        [*command, source, job, str(network.side or 0), partial],
+        [*command, source, job, str(network.side or 0), folder],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -74,4 +71,3 @@ def _compile(network: Pretrained, job: Job, folder: Path) -> None:
     if result.returncode:
         cause = result.stderr.strip().rpartition("\n")[2] or "it ran out of memory or was stopped"
         raise ModelError(f"{network.repo} could not be compiled: {cause}")
-    partial.rename(folder)

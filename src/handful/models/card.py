@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from handful.errors import ModelError
-from handful.files import cache_folder, locked
+from handful.files import appearing, cache_folder, locked
 
 FORMAT = 1
 ENCODER, CHECKPOINT = "encoder", "checkpoint.safetensors"
@@ -91,7 +91,7 @@ def keep(folder: Path) -> Path:
     if folder.parent == _shelf():
         return folder
     read_card(folder)
-    return kept(identity_of(folder), lambda copy: shutil.copytree(folder, copy))
+    return kept(identity_of(folder), lambda copy: shutil.copytree(folder, copy, dirs_exist_ok=True))
 
 
 def kept(identity: str, write: Callable[[Path], object]) -> Path:
@@ -101,13 +101,10 @@ def kept(identity: str, write: Callable[[Path], object]) -> Path:
     folder = _shelf() / identity
     with locked(folder):
         if not folder.exists():
-            partial = folder.with_suffix(".partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            write(partial)
-            if identity_of(partial) != identity:
-                shutil.rmtree(partial, ignore_errors=True)
-                raise ValueError("its encoder's files are not those that were saved")
-            partial.rename(folder)
+            with appearing(folder) as partial:
+                write(partial)
+                if identity_of(partial) != identity:
+                    raise ValueError("its encoder's files are not those that were saved")
     return folder
 
 

@@ -1,5 +1,5 @@
 """The HTTP API, and the workbench page that uses it."""
 
-from handful.errors import require_extra
+from handful.checks import require_extra
 
 require_extra("serve", "Serving", "fastapi", "python_multipart", "uvicorn")

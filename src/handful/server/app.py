@@ -19,8 +19,9 @@ from handful.inputs.items import clean
 from handful.server.asking import asking_routes
 from handful.server.desk import Desk
 from handful.server.guard import Access, Guard
+from handful.server.labelling import labelling_routes
 from handful.server.schemas import Accuracy, Health, State
-from handful.server.teaching import pool_routes, teaching_routes
+from handful.server.teaching import teaching_routes
 
 _PAGE = Path(__file__).with_name("page")
 
@@ -66,7 +67,7 @@ def make_app(desk: Desk, access: Access) -> FastAPI:
         return FileResponse(_PAGE / "index.html")
 
     app.include_router(asking_routes(desk))
-    for routes in (teaching_routes, pool_routes):
+    for routes in (teaching_routes, labelling_routes):
         app.include_router(routes(desk, state), dependencies=[Depends(may_teach)])
     app.mount("/page", StaticFiles(directory=_PAGE))
     return app

@@ -7,6 +7,7 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, FiniteFloat, StringCons
 
 from handful.errors import DataError
 from handful.inputs.examples import Example, to_example
+from handful.inputs.items import clean
 from handful.inputs.labels import Label, read_labels
 from handful.inputs.marks import marked
 from handful.inputs.pictures import Picture
@@ -57,7 +58,7 @@ class Pair(Request):
     def to_inputs(self, model: Any) -> tuple[Input, ...]:
         sides = (self.first, self.second)
         return tuple(
-            Input(each) if isinstance(each, str) else each.to_input(model) for each in sides
+            _to_input(s, model) if isinstance(s, str) else s.to_input(model) for s in sides
         )
 
 
@@ -173,7 +174,7 @@ def labelled(source: Input, labels: list[str] | None, model: Any) -> Example:
 
 def _to_input(given: str | bytes | Row, model: Any) -> Input:
     if isinstance(given, str | bytes):
-        return Input(given if isinstance(given, str) else Picture("the picture", given))
+        return Input(clean(given) if isinstance(given, str) else Picture("the picture", given))
     if model.kind != "numbers":
         raise DataError("This model takes no rows of numbers. Give it texts or pictures.")
     return next(model.read(given)) if isinstance(given, dict) else Input(tuple(given))

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, HTTPException, Query, Response, UploadFile
-from fastapi.responses import StreamingResponse
 
 from handful.errors import DataError
 from handful.inputs.examples import Example
@@ -12,15 +11,11 @@ from handful.inputs.labels import Label
 from handful.inputs.pictures import Picture
 from handful.server import uploads
 from handful.server.desk import Desk
-from handful.server.pool import Pool
 from handful.server.schemas import (
-    Choice,
     Forgetting,
     Name,
-    PoolSize,
     Shown,
     State,
-    Suggestion,
     Teaching,
     labelled,
 )
@@ -36,7 +31,7 @@ def teaching_routes(desk: Desk, state: Callable[[], State]) -> APIRouter:
     def add(teaching: Teaching) -> State:
         """Learn examples or names. They are in the model's file before this answers."""
         examples = [each.to_example(desk.model) for each in teaching.examples]
-        _teach(desk, examples, teaching.declared(), teaching.replace)
+        teach(desk, examples, teaching.declared(), teaching.replace)
         return state()
 
     @router.post("/add/files")
@@ -57,7 +52,7 @@ def teaching_routes(desk: Desk, state: Callable[[], State]) -> APIRouter:
             raise DataError(
                 "This model's examples have no one label. Send a file that has its own."
             )
-        _teach(desk, examples, [], replace)
+        teach(desk, examples, [], replace)
         return state()
 
     @router.post("/remove")
@@ -92,7 +87,7 @@ def teaching_routes(desk: Desk, state: Callable[[], State]) -> APIRouter:
     @router.get("/examples/{id}/picture", response_class=Response)
     def example_picture(id: str) -> Response:
         found = (each.item for each in desk.model.examples if each.id == id)
-        return _png(next(found, None))
+        return png_of(next(found, None))
 
     @router.get("/model/file", response_class=Response)
     def model_file() -> Response:
@@ -104,54 +99,7 @@ def teaching_routes(desk: Desk, state: Callable[[], State]) -> APIRouter:
     return router
 
 
-def pool_routes(desk: Desk, state: Callable[[], State]) -> APIRouter:
-    router, pool = APIRouter(prefix="/batch", tags=["Labelling a batch"]), Pool()
-
-    @router.get("")
-    def batch_size() -> PoolSize:
-        return PoolSize(items=len(pool.inputs))
-
-    @router.post("")
-    def add_to_batch(files: list[UploadFile], text_column: TextColumn = None) -> PoolSize:
-        """Hold unlabelled items, in memory, until the server stops."""
-        pool.extend(uploads.inputs_in(files, desk.model, columns_named(text_column)))
-        return batch_size()
-
-    @router.delete("")
-    def clear_batch() -> PoolSize:
-        pool.clear()
-        return batch_size()
-
-    @router.post("/suggestions")
-    def suggest(count: Annotated[int, Query(ge=1, le=100)] = 5) -> list[Suggestion]:
-        """Offer the items whose labels would teach the most. None is offered twice."""
-        numbers = pool.suggest(model := _classifier(desk), count)
-        guesses = model.predict([pool[number] for number in numbers])
-        return [
-            Suggestion(number=n, is_picture=isinstance(pool[n].item, Picture), guess=guess)
-            for n, guess in zip(numbers, guesses, strict=True)
-        ]
-
-    @router.post("/{number}/label")
-    def label_item(number: int, choice: Choice) -> State:
-        _teach(desk, [labelled(pool[number], choice.labels, _classifier(desk))], [], replace=True)
-        return state()
-
-    @router.get("/{number}/picture", response_class=Response)
-    def item_picture(number: int) -> Response:
-        return _png(pool[number].item)
-
-    @router.get("/results", response_class=StreamingResponse)
-    def results() -> StreamingResponse:
-        """Download every item's answer as CSV."""
-        if (model := desk.model).task == "verify":
-            raise DataError("A verifier answers for pairs, not for a batch.")
-        return StreamingResponse(pool.results(model), media_type="text/csv")
-
-    return router
-
-
-def _teach(desk: Desk, examples: Sequence[Example], labels: list[Label], replace: bool) -> None:
+def teach(desk: Desk, examples: Sequence[Example], labels: list[Label], replace: bool) -> None:
     if not examples and not labels:
         raise DataError("There is nothing to add. Give examples, labels or both.")
     _check_has_labels(desk, labels)
@@ -164,13 +112,7 @@ def _check_has_labels(desk: Desk, labels: object) -> None:
         raise DataError("This model estimates a number, and has no labels.")
 
 
-def _classifier(desk: Desk) -> Any:
-    if (model := desk.model).task != "classify":
-        raise DataError("Only a classifier suggests what to label.")
-    return model
-
-
-def _png(item: object) -> Response:
+def png_of(item: object) -> Response:
     if not isinstance(item, Picture) or not isinstance(item.source, bytes):
         raise HTTPException(404, "There is no such picture.")
     return Response(item.source, media_type="image/png")

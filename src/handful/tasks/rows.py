@@ -1,10 +1,8 @@
 """An answer as a table's row, beside the cells that its input came with."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO
+from collections.abc import Iterator
+from typing import Any
 
-from handful.cells import NOT_FOR_A_CELL, as_text
-from handful.errors import DataError
 from handful.inputs.queries import Input
 from handful.tasks.results import ENTITY_FIELDS, Estimate, Prediction, Tagged
 
@@ -58,25 +56,3 @@ def _brief(value: Any) -> Any:
     if isinstance(value, float):
         return float(f"{value:.6g}")
     return "|".join(value) if isinstance(value, tuple) else value
-
-
-def write_sheet(file: BinaryIO, rows: Iterable[list[Any]]) -> None:
-    from xlsxwriter import Workbook
-
-    settings = {
-        "constant_memory": True,
-        "strings_to_urls": False,
-        "remove_timezone": True,
-        "nan_inf_to_errors": True,
-        "default_date_format": "yyyy-mm-dd hh:mm",
-    }
-    with Workbook(file, settings) as book:
-        sheet = book.add_worksheet()
-        for number, row in enumerate(rows):
-            for column, cell in enumerate(row):
-                value = as_text(cell) if isinstance(cell, NOT_FOR_A_CELL) else cell
-                write = sheet.write_string if value and isinstance(value, str) else sheet.write
-                if write(number, column, value):
-                    raise DataError(
-                        f"Row {number + 1} does not fit a spreadsheet. Write a .csv file."
-                    )

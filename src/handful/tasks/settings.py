@@ -8,12 +8,12 @@ from numbers import Real
 from pathlib import Path
 from typing import Literal
 
+from handful.checks import check_choice
 from handful.core.constants import Constants
 from handful.core.rejection import DEFAULT_RATE
 from handful.core.rules import PLAIN_RULES
 from handful.core.verification import DEFAULT_FALSE_ACCEPTS
 from handful.errors import DataError
-from handful.feedback import listing
 from handful.inputs.items import PLURALS, Kind
 from handful.models.card import find_trained
 from handful.models.catalogue import PRESETS, Reader, Share
@@ -48,9 +48,9 @@ class Settings:
     """For a tagger, the name that each folded tag stands for."""
 
     def __post_init__(self) -> None:
-        _check_choice("kind", self.kind or "text", ("text", "picture", "numbers"))
-        _check_choice("preset", self.preset, tuple(PRESETS))
-        _check_choice("rule", self.rule, RULES)
+        check_choice("kind", self.kind or "text", ("text", "picture", "numbers"))
+        check_choice("preset", self.preset, PRESETS)
+        check_choice("rule", self.rule, RULES)
         if not isinstance(self.unknown_rate, Real) or not 0 <= self.unknown_rate < 1:
             raise DataError(
                 f"The unknown rate is {self.unknown_rate!r}. Give a share from 0 to under 1, "
@@ -135,8 +135,3 @@ class Backend:
     def constants(self, preset: str, reader: Reader, classes: Collection[str] = ()) -> Constants:
         usual = constants_for(self.shares(preset, reader), reader)
         return self.trained.constants(usual, classes) if self.trained else usual
-
-
-def _check_choice(setting: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise DataError(f"There is no {setting} named {value!r}. Choose from {listing(choices)}.")

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, Literal
 
+from handful.checks import check_choice, check_least
 from handful.errors import DataError
-from handful.feedback import listing
 from handful.inputs.columns import Columns
 from handful.training.distortion import USUAL, Distortion
 
@@ -82,14 +81,11 @@ class Request:
     labels: Any = None
 
     def __post_init__(self) -> None:
-        for name, least in _LEASTS.items():
-            given = getattr(self, name)
-            if given is not None and not (isinstance(given, Integral) and int(given) >= least):
-                raise DataError(f"{name.capitalize()} must be at least {least}, not {given!r}.")
-        choose("hold-out", self.hold_out or "items", dict.fromkeys(["classes", "items"]))
+        check_least(**{name: (getattr(self, name), least) for name, least in _LEASTS.items()})
+        check_choice("hold-out", self.hold_out or "items", ("classes", "items"))
 
     def chosen(self, recipes: Mapping[str, Recipe]) -> Recipe:
-        return self.amended(choose("recipe", self.recipe, recipes))
+        return self.amended(recipes[check_choice("recipe", self.recipe, recipes)])
 
     def amended(self, recipe: Recipe) -> Recipe:
         """Return the recipe with whatever the user has decided."""
@@ -102,9 +98,3 @@ class Request:
             if (given := getattr(self, option)) is not None and given is not False:
                 flag = option.replace("_", "-")
                 raise DataError(f"--{flag} ({option}=) does not apply to {what}. Leave it out.")
-
-
-def choose[Choice](what: str, name: str, choices: Mapping[str, Choice]) -> Choice:
-    if name not in choices:
-        raise DataError(f"There is no {what} named {name!r}. Choose from {listing(choices)}.")
-    return choices[name]

@@ -14,6 +14,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from handful.checks import check_choice
 from handful.errors import DataError, TrainingError
 from handful.feedback import notice
 from handful.files import digest, locked, replacing
@@ -27,7 +28,7 @@ from handful.training.episodic import OwnMethod
 from handful.training.hardware import keeping_freed_memory, prepared
 from handful.training.methods import METHODS, SPECIAL_OPTIONS, Method
 from handful.training.plots import plot_history
-from handful.training.request import Request, choose
+from handful.training.request import Request
 from handful.training.trainee import Trainee
 
 # However long the reading took, this share of a time budget is left for training.
@@ -97,7 +98,7 @@ def train(
         name, chosen = type(method).__name__, Method(partial(OwnMethod, method=method))
     else:
         name = str(method).lower()
-        chosen = choose("method", name, METHODS)
+        chosen = METHODS[check_choice("method", name, METHODS)]
     request.refuse(name, *(option for option in SPECIAL_OPTIONS if option not in chosen.options))
 
     with locked(folder), prepared(torch.device(place), seed):

@@ -2,7 +2,6 @@
 Generic Text Classification". Labels are inputs, so what is learned carries over to new ones."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,20 +11,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from handful.core.arrays import Array, unit
+from handful.core.arrays import Array
 from handful.errors import DataError
 from handful.feedback import counted, notice
 from handful.files import digest
 from handful.inputs.labels import in_words
-from handful.inputs.tables import is_frame
-from handful.models import hub
 from handful.models.card import Card
 from handful.models.pair import PairModel
-from handful.models.tokens import Windows
 from handful.training import backbones
 from handful.training.choosing import earlier_run, pretrained_for
 from handful.training.hardware import mixed_precision
 from handful.training.material import gather, split
+from handful.training.reading_labels import chances_among, several, with_outputs
 from handful.training.request import Recipe, Request
 from handful.training.results import with_record
 from handful.training.setting import digest_of, read_classes
@@ -39,24 +36,6 @@ _MOST_TOKENS = 96
 
 Case = tuple[int, int, Array]
 """A set, one of its rows, and labels: first the row's own, then others."""
-
-
-def negative_chances(labels: Array) -> Array:
-    """Return (labels, labels): how likely each is to be drawn against each, given their vectors."""
-    cosines, is_other = unit(labels) @ unit(labels).T, ~np.eye(len(labels), dtype=bool)
-    lowest = np.min(cosines, axis=1, keepdims=True, where=is_other, initial=1)
-    highest = np.max(cosines, axis=1, keepdims=True, where=is_other, initial=-1)
-    # The least similar label must still be met now and then.
-    weights = ((cosines - lowest) / (highest - lowest + 1e-9) + 0.2) * is_other
-    return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
-
-
-@torch.no_grad()
-def chances_among(network: Any, windows: Windows, claims: list[list[int]]) -> Array:
-    """Return `negative_chances` for labels' tokens, by the network's own vectors of them."""
-    ids, mask = map(torch.from_numpy, windows.pad([windows.cut(claim)[0] for claim in claims]))
-    tokens = network.model.base_model(input_ids=ids, attention_mask=mask).last_hidden_state
-    return negative_chances((tokens * mask[..., None]).sum(dim=1).double().numpy())
 
 
 def tars_loss(odds: Tensor, is_true: Tensor) -> Tensor:
@@ -126,25 +105,18 @@ class Tars(Trainee):
         return super().train(mode and self.recipe.is_paper)
 
     def _load(self, backbone: Any) -> None:
-        """A network that has a yes-or-no head keeps it, and its wording. Any other gets one."""
-        from handful.models import networks, preprocessing
+        from handful.models import networks
 
         if not isinstance(backbone, str | os.PathLike | None):
             raise DataError("tars adapts a pretrained text encoder. Give its name or its folder.")
         usual = PairModel()
         named = None if backbone in (None, "pair") else os.fspath(self.earlier or backbone)
         pretrained = pretrained_for(named, "text") if named else usual.network
-        self.source = hub.download(pretrained)
-        config = preprocessing.read_config(self.source)
-        if not ("entailment" in (config.label2id or {}) and config.num_labels == 2):
-            config.update({"id2label": {0: "entailment", 1: "not_entailment"}, "claim_first": True})
-            config.label2id = {name: at for at, name in config.id2label.items()}
-        model = networks.load(
-            self.source, networks.CLASSIFIERS, config=config, ignore_mismatched_sizes=True
-        )
+        outputs = ["entailment", "not_entailment"]
+        model, self.source = with_outputs(pretrained, networks.CLASSIFIERS, outputs)
         self.network = networks.pair_network(model)
         backbones.unfreeze_top(model, 0 if self.recipe.is_paper else 0.34)
-        self.windows = backbones.windows_for(self.source, config, "pair")
+        self.windows = backbones.windows_for(self.source, model.config, "pair")
         claim = "{}" if self.windows.layout.claim_first else usual.claim
         self.facts = {
             "name": "pretrained",
@@ -171,11 +143,3 @@ class Tars(Trainee):
         is_true = torch.cat([torch.arange(count) == 0 for count in counts]).to(odds.device)
         right = [(each[0] > each[1:]).all() for each in odds.split(counts)]
         return tars_loss(odds, is_true), torch.stack(right).float().mean()
-
-
-def several(data: Any, marked: bool = False) -> list[Any]:
-    """Return each labelled set, since a text's other labels must come from its own."""
-    # Among a tagger's examples, a string or a mapping is one marked sentence.
-    kinds = os.PathLike | list if marked else str | os.PathLike | Mapping
-    are_sets = isinstance(data, list) and all(isinstance(e, kinds) or is_frame(e) for e in data)
-    return data if are_sets and data else [data]

@@ -18,12 +18,12 @@ from handful.inputs.examples import Example
 from handful.inputs.labels import fold, in_words, merge_spellings
 from handful.inputs.marks import read_marked, read_types, renamed
 from handful.inputs.words import Batch, sentences_of
-from handful.models import hub
 from handful.models.card import Card
 from handful.models.trained import as_numbers
 from handful.training import backbones, tars
 from handful.training.choosing import earlier_run, pretrained_for
 from handful.training.hardware import mixed_precision
+from handful.training.reading_labels import chances_among, several, with_outputs
 from handful.training.request import Request
 from handful.training.results import write_seen
 from handful.training.trainee import Measure, Trainee
@@ -57,7 +57,7 @@ class TarsTagger(Trainee):
             sorted(
                 (renamed(e, names) for e in read_marked(data, request.columns)), key=lambda e: e.id
             )
-            for data in tars.several(request.data, marked=True)
+            for data in several(request.data, marked=True)
         ]
         self.names = [merge_spellings(x for e in each for x in e.labels) for each in sets]
         found = [
@@ -75,7 +75,7 @@ class TarsTagger(Trainee):
         self._load(request.backbone or "minilm")
         said = ([in_words(name) or name for name in each.values()] for each in self.names)
         self._claims = list(map(self.windows.tokenize, said))
-        self._chances = [tars.chances_among(self.network, self.windows, c) for c in self._claims]
+        self._chances = [chances_among(self.network, self.windows, c) for c in self._claims]
         self._validation = [case for each in self.held_out for case in self._cases(each, random)]
         notice(f"Training on {counted(len(self.sentences), 'sentence')}, with {held:,} held out.")
 
@@ -104,7 +104,7 @@ class TarsTagger(Trainee):
         return super().train(mode and self.recipe.is_paper)
 
     def _load(self, backbone: object) -> None:
-        from handful.models import networks, preprocessing
+        from handful.models import networks
 
         if not isinstance(backbone, str | os.PathLike):
             raise DataError(
@@ -112,16 +112,11 @@ class TarsTagger(Trainee):
             )
         self.earlier = earlier_run(backbone)
         pretrained = pretrained_for(os.fspath(self.earlier or backbone), "text")
-        self.source = hub.download(pretrained)
-        config = preprocessing.read_config(self.source)
-        config.update({"id2label": dict(enumerate("OBI")), "claim_first": True})
-        config.label2id = {name: at for at, name in config.id2label.items()}
-        model = networks.load(
-            self.source, networks.TAGGERS, config=config, ignore_mismatched_sizes=True
-        )
+        model, self.source = with_outputs(pretrained, networks.TAGGERS, list("OBI"))
+        model.config.claim_first = True
         backbones.unfreeze_top(model, 0)
         self.network = networks.MarkNetwork(model)
-        self.windows = backbones.windows_for(self.source, config, "marks")
+        self.windows = backbones.windows_for(self.source, model.config, "marks")
         self.facts = {"name": "pretrained", "from": backbones.shown_name(pretrained)}
 
     def _cases(

@@ -6,10 +6,11 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from handful.checks import check_choice
 from handful.core import rules
 from handful.core.arrays import squared_distances, unit
 from handful.training.episodic import Episodic, episode_loss
-from handful.training.request import PAPER, Recipe, Request, choose
+from handful.training.request import PAPER, Recipe, Request
 from handful.training.setting import prepare
 
 RECIPES = {"default": Recipe(), "paper": replace(PAPER, ways=45, queries=4)}
@@ -39,7 +40,7 @@ def triplet_loss(vectors: Tensor, mining: str, margin: float = _MARGIN) -> Tenso
 class Triplet(Episodic):
     def __init__(self, request: Request) -> None:
         mining = request.mining or ("semi-hard" if request.recipe == "paper" else "all")
-        choose("mining", mining, dict.fromkeys(MININGS))
+        check_choice("mining", mining, MININGS)
         super().__init__(prepare(request, RECIPES))
         self.mining = mining
 

@@ -1,5 +1,5 @@
 """A classifier as ONNX graphs, with a script that needs no handful."""
 
-from handful.errors import require_extra
+from handful.checks import require_extra
 
 require_extra("export", "Exporting", "ndonnx", "onnx", "onnxruntime", "onnxscript")

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import tempfile
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
@@ -19,6 +18,7 @@ from handful.core.judge import chances_of
 from handful.core.scouting import Scores, mixed, say_of
 from handful.errors import DataError, ModelError
 from handful.feedback import notice
+from handful.files import appearing, locked
 from handful.inputs import pixels, tidying
 from handful.inputs.pictures import Picture
 from handful.integrations.onnx import classify
@@ -53,12 +53,9 @@ def export(
         raise DataError(f"{target}: this exists already. Choose a new folder, or remove it.")
     panel = model.fitted.home(model.kind or kind or "text")
     encoder = _exportable_encoder(panel)
-    target.resolve().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".partial", ".", target.resolve().parent) as scratch:
-        (partial := Path(scratch, "export")).mkdir()
+    with locked(target), appearing(target.resolve()) as partial:
         _write(panel, encoder, partial)
         _check(panel, partial)
-        partial.replace(target.resolve())
     if (
         panel.knowledge.backend.encoder is None
         and panel.knowledge.home_reader(encoder.kind) == "english"
