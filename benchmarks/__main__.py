@@ -5,6 +5,9 @@ import logging
 import os
 import platform
 
+import handful  # noqa: F401  Before NumPy, as in the command.
+
+# isort: split
 from benchmarks import (
     accuracy,
     data,

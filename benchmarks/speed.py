@@ -67,9 +67,9 @@ def run(title, contender, name, shots, size, save=False, **settings):
     compile_networks()
     python = sys.executable if contender.startswith("handful") else peers_python()
     job = json.dumps([contender, name, shots, size, save, settings])
-    found = json.loads(
-        processes.run(python, "-m", "benchmarks.contenders", job).output.splitlines()[-1]
-    )
+    # A peer gets the setting that importing handful makes, which can only help it.
+    done = processes.run(python, "-m", "benchmarks.contenders", job)
+    found = json.loads(done.output.splitlines()[-1])
     memory = f"{found.pop('memory'):.2f}"
     tables.row(title, *found.values(), memory)
 

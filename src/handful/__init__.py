@@ -1,5 +1,6 @@
 """Learn classes of text or pictures from their names, one example or a few."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
     from handful.tasks.tagger import Tagger
     from handful.tasks.verifier import Verifier
     from handful.training.runs import train
+
+# After each product NumPy's threads would spin for a tenth of a second, on the cores that the next
+# network needs. This makes it 2**18 cycles, if NumPy is yet to be imported.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
 
 __version__ = "0.1.0"
 __all__ = [

@@ -176,3 +176,23 @@ def test_forty_sentences_beat_names_alone(shared_data):
         for examples in (None, sentences[:7000:175])
     ]
     assert scores[1] > max(scores[0] + 0.1, 0.45)
+
+
+def test_a_tagger_of_format_2_opens_whole():
+    tagger = load(ROOT / "tests" / "files" / "format-2-tagger.handful")
+    assert (tagger.info()["types"], len(tagger.examples)) == (
+        {"city": 1, "person": 0, "river": 1},
+        2,
+    )
+    found = tagger.predict("Anna Berg sailed down the Danube.").entities
+    assert [(e.text, e.label) for e in found] == [("Anna Berg", "person"), ("Danube", "river")]
+
+
+def test_the_fast_preset_has_a_head_of_its_own_which_a_file_remembers(tmp_path):
+    Tagger(["We flew to [Lisbon](city)."], ["person"], preset="fast").save(
+        tmp_path / "fast.handful"
+    )
+    tagger = load(tmp_path / "fast.handful")
+    found = tagger.predict("Angela Merkel flew to Madrid.").entities
+    assert [(e.text, e.label) for e in found] == [("Angela Merkel", "person"), ("Madrid", "city")]
+    assert "MiniLM" in next(iter(tagger.info()["revisions"]))

@@ -67,17 +67,20 @@ def fit_ridge(
     """
     primal = len(support) > MOST_FOR_DUAL if primal is None else primal
     ridge, residuals = (_primal if primal else _dual)(support, targets, penalties, sharpness)
-    held_out = [np.zeros((0, targets.shape[1]))]
     shortcuts = residuals([fold.left_out for fold in folds if len(fold.left_out) <= MOST_FOR_DUAL])
-    for fold in folds:
+
+    def errors_of(fold: Fold) -> Array:
         if len(fold.left_out) <= MOST_FOR_DUAL:
-            at = np.searchsorted(fold.left_out, fold.probes)
-            held_out.append(targets[fold.probes] - next(shortcuts)[at])
-        else:  # The shortcut solves a system as large as the fold.
-            kept = np.setdiff1d(np.arange(len(support)), fold.left_out)
-            rest, _ = fit_ridge(support[kept], targets[kept], penalties[kept], sharpness, (), True)
-            held_out.append(rest.predict(support[fold.probes], None))
-    return ridge, np.concatenate(held_out)
+            return next(shortcuts)[np.searchsorted(fold.left_out, fold.probes)]
+        # The shortcut would solve a system as large as the fold.
+        kept = np.setdiff1d(np.arange(len(support)), fold.left_out)
+        rest, _ = fit_ridge(support[kept], targets[kept], penalties[kept], sharpness, (), True)
+        return targets[fold.probes] - rest.predict(support[fold.probes], None)
+
+    if not folds:
+        return ridge, np.zeros((0, targets.shape[1]))
+    probes = np.concatenate([fold.probes for fold in folds])
+    return ridge, targets[probes] - np.concatenate(list(map(errors_of, folds)), dtype=float)
 
 
 def _dual(
@@ -88,7 +91,12 @@ def _dual(
 
     def residuals(sets: list[Array]) -> Iterator[Array]:
         for rows in sets:
-            yield np.linalg.solve(inverse[np.ix_(rows, rows)], coefficients[rows])
+            own = inverse[rows[:, None], rows]
+            yield (
+                coefficients[rows] / own
+                if len(rows) == 1
+                else np.linalg.solve(own, coefficients[rows])
+            )
 
     return Ridge(sharpness, coefficients.astype(np.float32)), residuals
 

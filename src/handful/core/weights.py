@@ -29,7 +29,9 @@ def fit_weights(features: Array, truth: Array, guess: Array, spread: Array) -> A
         return steps @ steps / 2 - (truth * logs).sum(), steps + slope
 
     start = np.zeros(spread.shape[1])
-    return guess + spread @ minimize(loss_and_slope, start, jac=True, method="L-BFGS-B").x
+    # L-BFGS-B would wake SciPy's own BLAS threads, which then spin against NumPy's.
+    found = minimize(loss_and_slope, start, jac=True, method="BFGS", options={"gtol": 1e-3})
+    return guess + spread @ found.x
 
 
 def pooled_weights(

@@ -24,9 +24,7 @@ Session = Callable[..., list[Array]]
 """Arrays in, float32 arrays out; safe to call from several threads."""
 
 # Each with the name by which the engine says that the CPU has it.
-_PRECISIONS = {"f32": "FP32", "bf16": "BF16", "f16": "FP16", "int8": "INT8", "w8": "FP32"}
-# A lower precision has to earn the little that it moves an answer.
-_LEAST_GAIN = 1.08
+_PRECISIONS = {"f32": "FP32", "bf16": "BF16", "f16": "FP16", "int8": "INT8"}
 
 
 def open_session(network: Compiled, device: str) -> Session:
@@ -76,11 +74,10 @@ class CpuSession:
         from handful.models.quantise import GROUP
         from handful.models.runtime import openvino
 
-        # "w8" multiplies in float32, from weights of 8 bits that take a quarter as long to fetch.
-        is_int8 = precision in ("int8", "w8")
+        is_int8 = precision == "int8"
         settings = {
             "INFERENCE_PRECISION_HINT": "f32" if is_int8 else precision,
-            "DYNAMIC_QUANTIZATION_GROUP_SIZE": GROUP if precision == "int8" else 0,
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": GROUP if is_int8 else 0,
             "PERFORMANCE_HINT": "LATENCY",
             "ENABLE_CPU_PINNING": False,  # Pinning fails in containers.
             "INFERENCE_NUM_THREADS": _threads(),
@@ -129,32 +126,23 @@ def precision_for(network: Compiled) -> str:
     machine = digest(
         openvino.Core().get_property("CPU", "FULL_DEVICE_NAME"),
         abilities,
-        list(_PRECISIONS),
         os.environ.get("ONEDNN_MAX_CPU_ISA"),
         openvino.__version__,
     )
     record = network.folder / f"precision-{machine}"
     if not record.exists():
         usable = [name for name, flag in _PRECISIONS.items() if flag in abilities]
-        if network.job in ("picture", "names"):  # Even one has too many tokens to gain.
-            usable.remove("w8")
-        fastest = min(usable, key=lambda p: _trial(network, p) * (1 if p == "f32" else _LEAST_GAIN))
+        fastest = min(usable, key=lambda name: _trial(network, name))
         with replacing(record) as file:
             file.write(fastest.encode())
     return record.read_text()
 
 
 def _trial(network: Compiled, precision: str) -> float:
-    """Return the seconds for the probes together and a few alone; infinity if they change."""
+    """Return the seconds that the probes take, or infinity if their answers change."""
     session, probes = CpuSession(network, precision), network.arrays("probes")
     drift = parity.drift(session(*probes), network.arrays("references"))
     if precision != "f32" and drift > parity.TOLERANCE:
         return float("inf")
-    calls = [probes, *([probe[at : at + 1] for probe in probes] for at in range(3))]
-
-    def run() -> None:
-        for inputs in calls:
-            session(*inputs)
-
     # Unlike the clock, processor time does not count other programs' work.
-    return min(timeit.repeat(run, timer=time.process_time, repeat=2, number=1))
+    return min(timeit.repeat(lambda: session(*probes), timer=time.process_time, repeat=2, number=1))
