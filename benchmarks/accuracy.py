@@ -60,18 +60,19 @@ def scouting():
     header = (
         "Set",
         "Scout alone (%)",
-        "Accuracy",
-        "Unscouted",
+        "Default",
+        "Without the scout",
+        "`balanced`",
         "`fast`",
-        "Logistic",
-        "Unknown (%)",
-        "Unscouted",
+        "Peer",
     )
-    tables.start(
-        "What the scout costs at 5 shots, and the peers' accuracy on the same draws", *header
-    )
-    for name in ALL_SETS:
-        tables.row(name, *np.mean([_scouting_draw(name, seed) for seed in DRAWS], axis=0))
+    tables.start("The presets at 5 shots, without the pair model: accuracy (%)", *header)
+    found = {name: np.mean([_scouting_draw(name, s) for s in DRAWS], axis=0) for name in ALL_SETS}
+    for name, each in found.items():
+        tables.row(name, *each[:6])
+    means = np.mean(list(found.values()), axis=0)[6:]
+    print("\nWith the scout and without: {:.1f}% and {:.1f}% unknown;".format(*means[:2]))
+    print("calibration errors of {:.3f} and {:.3f}.".format(*means[2:]))
 
 
 def _scouting_draw(name, seed):
@@ -80,14 +81,15 @@ def _scouting_draw(name, seed):
     panel, found = model.fitted.home(model.kind), score(model, test)
     support, queries = _vectors(model, examples), _vectors(model, test)
     first = panel.scout.judged([], unit(queries[:, -panel.encoder.last_width :]))
-    alone = np.mean(say_of((first.chances, first.familiarity), panel.threshold) == 1)
+    alone = np.mean(say_of((first.chances, first.familiarity), *panel.gate) == 1)
     with patch.dict(vars(panel), scout=None):
         plain = score(model, test)
     # The first 768 columns are mpnet's or SigLIP's own vector.
     logistic = LogisticRegression().fit(unit(support[:, :768]), [label for _, label in examples])
     peer = 100 * logistic.score(unit(queries[:, :768]), [label for _, label in test])
-    fast = scored(name, 5, seed, preset="fast").accuracy
-    return 100 * alone, found.accuracy, plain.accuracy, fast, peer, found.lost, plain.lost
+    others = (scored(name, 5, seed, preset=preset).accuracy for preset in ("balanced", "fast"))
+    trust = found.lost, plain.lost, found.calibration_error, plain.calibration_error
+    return 100 * alone, found.accuracy, plain.accuracy, *others, peer, *trust
 
 
 def languages():

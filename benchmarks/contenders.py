@@ -104,7 +104,7 @@ def trial(contender, name, shots, size, save, settings):
     predicted = time.perf_counter()
 
     waits = []
-    for item in items[size : size + min(size // 10, 50)] or items[-50:]:
+    for item in items[size : size + min(size // 4, 150)] or items[-50:]:
         before = time.perf_counter()
         predict([item])
         waits.append(time.perf_counter() - before)
@@ -117,6 +117,7 @@ def trial(contender, name, shots, size, save, settings):
         "learning": learned - start,
         "rate": len(right) / (predicted - learned),
         "wait": 1000 * statistics.median(waits),
+        "mean wait": 1000 * statistics.fmean(waits),
         "memory": peak / (1e9 if sys.platform == "darwin" else 2**20),
     }
 

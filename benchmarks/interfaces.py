@@ -18,7 +18,10 @@ FAST = "--preset", "fast"
 
 def _jobs(size):
     """Yield each job's name, command, Python call, and model file with its requests."""
-    rows, more = data.texts("clinc150", "train")[:size], data.texts("clinc150", "train")[-size:]
+    every = data.texts("clinc150", "train")
+    intents = data.classes(every)[:40]
+    rows = data.draw(every := [row for row in every if row[1] in intents], size // 40, 0)
+    more = sorted(set(every) - set(rows), key=every.index)[:size]
     texts, rated = [text for text, _ in more], [(text, len(text.split())) for text, _ in rows]
     examples, new = (
         table(n, ["text", "label"], r) for n, r in (("old.csv", rows), ("new.csv", more))

@@ -4,13 +4,19 @@ import csv
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 
 from benchmarks import data
 
 HANDFUL = [sys.executable, "-m", "handful"]
+# A process starts with its parent's peak memory as its own, so a small one stands between.
+_LAUNCHER = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\n", usage.ru_maxrss, file=sys.stderr)
+sys.exit(bool(status))
+"""
 
 
 @dataclass
@@ -22,18 +28,14 @@ class Finished:
 
 def run(*command, **variables):
     start, environment = time.perf_counter(), os.environ | variables
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        streams = {"stdout": output, "stderr": errors}
-        child = subprocess.Popen(
-            map(str, command), cwd=data.HERE.parent, env=environment, **streams
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        output.seek(0), errors.seek(0)
-        if status:
-            raise RuntimeError(errors.read())
-        peak = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 2**20)
-        return Finished(seconds, peak, output.read())
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(
+        launch, cwd=data.HERE.parent, env=environment, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    peak = int(done.stderr.split()[-1]) / (2**30 if sys.platform == "darwin" else 2**20)
+    return Finished(time.perf_counter() - start, peak, done.stdout)
 
 
 def handful(*arguments, **variables):

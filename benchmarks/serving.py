@@ -84,6 +84,7 @@ def requests():
     for title, settings, count in (
         ("handful", {}, 800),
         ("handful, mpnet alone", {"encoder": "mpnet"}, 500),
+        ("handful, `balanced`", {"preset": "balanced"}, 1200),
         ("handful, `fast`", {"preset": "fast"}, 2500),
     ):
         (model := Classifier(rows[:500], **settings)).save(file := scratch("served.handful"))

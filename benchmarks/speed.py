@@ -28,7 +28,8 @@ HEADER = (
     "Accuracy (%)",
     "Learning (s)",
     "Items a second",
-    "One item (ms)",
+    "One item, median (ms)",
+    "Mean",
     "Peak (GB)",
 )
 
@@ -78,7 +79,8 @@ def intents():
     tables.start("banking77, 5 shots, 1,000 texts", *HEADER)
     job = "banking77", 5, 1000
     run("handful", "handful", *job)
-    run("handful, `fast`", "handful", *job, preset="fast")
+    for preset in ("balanced", "fast"):
+        run(f"handful, `{preset}`", "handful", *job, preset=preset)
     run("handful, mpnet alone", "handful", *job, encoder="mpnet")
     run("sentence-transformers (mpnet), logistic regression", "logistic", *job)
     if has_bf16():
@@ -144,7 +146,8 @@ def pictures():
     tables.start("plantvillage, 5 shots, 100 JPEG files", *HEADER)
     job = "plantvillage", 5, 100
     run("handful", "handful", *job)
-    run("handful, `fast`", "handful", *job, preset="fast")
+    for preset in ("balanced", "fast"):
+        run(f"handful, `{preset}`", "handful", *job, preset=preset)
     run("handful, SigLIP alone", "handful", *job, encoder="siglip")
     run("transformers (SigLIP), logistic regression", "siglip_logistic", *job, batch=4)
     if has_bf16():

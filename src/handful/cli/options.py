@@ -40,7 +40,7 @@ Format = Annotated[
     Option("--format", help="By default a table on a terminal, and CSV elsewhere."),
 ]
 ReportFormat = Annotated[Literal["table", "jsonl"], Option("--format", help="jsonl: one object.")]
-Preset = Annotated[str | None, Option("--preset", help="default, or fast for one small network.")]
+Preset = Annotated[str | None, Option("--preset", help="default, balanced or fast.")]
 Encoder = Annotated[
     str | None, Option("--encoder", help="A catalogue name, a Hugging Face name or a folder.")
 ]

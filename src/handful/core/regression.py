@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from handful.core.arrays import Array, softmax, squared_distances
+from handful.core.arrays import Array, inverse_of, softmax, squared_distances
 from handful.core.folds import Fold
 
 COVERAGE = 0.9
@@ -52,7 +52,7 @@ class Process:
 
     @classmethod
     def fit(cls, covariance: Covariance, points: Array, values: Array) -> Process:
-        inverse = np.linalg.inv(covariance.noisy(points))
+        inverse = inverse_of(covariance.noisy(points))
         coefficients = inverse @ values
         return cls(covariance, inverse, coefficients, values @ coefficients / (len(values) - 1))
 
@@ -125,17 +125,20 @@ def _likeliest(points: Array, values: Array, most: int) -> tuple[list[Covariance
     A few rows fit many curves. Trusting the best one alone would make the interval too narrow.
     """
     candidates = [Covariance(*each) for each in product(_CURVED_SHARES, _REACHES, _NOISES)]
-    surprises = np.array([_surprise(each, points, values) for each in candidates])
+    shapes = product(_CURVED_SHARES, _REACHES)
+    surprises = np.concatenate([_surprises(Covariance(*s, 0), points, values) for s in shapes])
     order = np.argsort(surprises, kind="stable")[:most]
     order = order[surprises[order] < surprises.min() + _HOPELESS]
     return [candidates[i] for i in order], softmax(-surprises[order])
 
 
-def _surprise(covariance: Covariance, points: Array, values: Array) -> float:
-    """Minus the log marginal likelihood, at the best overall scale."""
-    matrix = covariance.noisy(points)
-    misfit = values @ np.linalg.solve(matrix, values) + 1e-300
-    return (len(values) - 1) * np.log(misfit) / 2 + np.linalg.slogdet(matrix)[1] / 2
+def _surprises(noiseless: Covariance, points: Array, values: Array) -> Array:
+    """Return minus the log marginal likelihood for each noise, at the best overall scale."""
+    # Noise only shifts the eigenvalues, so one decomposition serves for all.
+    eigenvalues, axes = np.linalg.eigh(noiseless.between(points, points))
+    variances = np.add.outer(_NOISES, eigenvalues.clip(0))
+    misfits = ((values @ axes) ** 2 / variances).sum(axis=1) + 1e-300
+    return (len(values) - 1) * np.log(misfits) / 2 + np.log(variances).sum(axis=1) / 2
 
 
 def _mixture(parts: list[tuple[Array, Array]], weights: Array) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 from array_api_compat import array_namespace
 
-from handful.core.arrays import Array
+from handful.core.arrays import Array, inverse_of
 from handful.core.folds import Fold
 from handful.core.rules import kernel, penalised_kernel
 
@@ -86,17 +86,14 @@ def fit_ridge(
 def _dual(
     support: Array, targets: Array, penalties: Array, sharpness: float
 ) -> tuple[Ridge, Residuals]:
-    inverse = np.linalg.inv(penalised_kernel(support.astype(np.float64), sharpness, penalties))
+    inverse = inverse_of(penalised_kernel(support.astype(np.float64), sharpness, penalties))
     coefficients = inverse @ targets[:]
 
     def residuals(sets: list[Array]) -> Iterator[Array]:
         for rows in sets:
             own = inverse[rows[:, None], rows]
-            yield (
-                coefficients[rows] / own
-                if len(rows) == 1
-                else np.linalg.solve(own, coefficients[rows])
-            )
+            found = coefficients[rows]
+            yield found / own if len(rows) == 1 else np.linalg.solve(own, found)
 
     return Ridge(sharpness, coefficients.astype(np.float32)), residuals
 
@@ -114,7 +111,7 @@ def _primal(
         scaled = _features(support[rows], frequencies) * scales
         gram += scaled.T @ scaled
         moments += scaled.T @ (targets[rows] * scales)
-    inverse = np.linalg.inv(gram)
+    inverse = inverse_of(gram)
     coefficients = (inverse @ moments).astype(np.float32)
     inverse = inverse.astype(np.float32)
 

@@ -3,7 +3,10 @@
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +41,7 @@ class Compiled:
 
 def compiled(network: Pretrained, job: Job) -> Compiled:
     """Return the compiled network, downloading and compiling it if this is its first use."""
-    key = digest(network.repo, network.revision, network.side, PREPROCESSING)
-    folder = cache_folder() / "graphs" / f"{Path(network.repo).name}-{job}-{key}"
+    folder = _folder_of(network, job)
     if not folder.exists():
         with locked(folder):
             if not folder.exists():
@@ -52,6 +54,20 @@ def compiled(network: Pretrained, job: Job) -> Compiled:
             f"Choose a {job} encoder, or leave the choice to handful."
         )
     return Compiled(network, job, folder, facts)
+
+
+def compile_together(networks: Sequence[Pretrained], job: Job) -> None:
+    """Compile any that are new side by side, since each takes one core for many seconds."""
+    if len(new := [each for each in networks if not _folder_of(each, job).exists()]) > 1:
+        for network in new:
+            hub.download(network)
+        with ThreadPoolExecutor(len(new)) as pool:
+            list(pool.map(compiled, new, repeat(job)))
+
+
+def _folder_of(network: Pretrained, job: Job) -> Path:
+    key = digest(network.repo, network.revision, network.side, PREPROCESSING)
+    return cache_folder() / "graphs" / f"{Path(network.repo).name}-{job}-{key}"
 
 
 def _compile(network: Pretrained, job: Job, folder: Path) -> None:

@@ -81,13 +81,16 @@ Reader = Literal["english", "multilingual", "picture", "named picture"]
 _MULTILINGUAL = (Share("multilingual", 0.7, 0.3),)
 _PICTURE = (Share("siglip", 0.25, 0.25), Share("dinov2", 0.25, 0.25))
 
+_BOTH: dict[Reader, tuple[Share, ...]] = {
+    "english": (Share("mpnet", 0.42, 0.3), Share("minilm", 0.28, 0)),
+    "multilingual": _MULTILINGUAL,
+    "picture": _PICTURE,
+    "named picture": _PICTURE,
+}
+
 PRESETS: dict[str, dict[Reader, tuple[Share, ...]]] = {
-    "default": {
-        "english": (Share("mpnet", 0.42, 0.3), Share("minilm", 0.28, 0)),
-        "multilingual": _MULTILINGUAL,
-        "picture": _PICTURE,
-        "named picture": _PICTURE,
-    },
+    "default": _BOTH,
+    "balanced": _BOTH,
     "fast": {
         "english": (Share("minilm", 0.8, 0.2),),
         "multilingual": _MULTILINGUAL,
@@ -96,3 +99,6 @@ PRESETS: dict[str, dict[Reader, tuple[Share, ...]]] = {
     },
 }
 """Of two networks the smaller comes last, and is the one that `fast` has alone."""
+
+SCOUT_IS_SURE = {"default": 0.9, "balanced": 0.6}
+"""The confidence from which the smaller network answers alone."""

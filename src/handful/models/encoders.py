@@ -11,7 +11,7 @@ from handful.errors import DataError
 from handful.files import digest
 from handful.inputs.pictures import to_pixels, usual_shape
 from handful.models import hub
-from handful.models.cache import PREPROCESSING, compiled
+from handful.models.cache import PREPROCESSING, compile_together, compiled
 from handful.models.catalogue import Pretrained, Share
 from handful.models.graphs import graph
 
@@ -49,6 +49,7 @@ class PretrainedEncoder:
     def encode(self, items: Sequence[Any], parts: slice = slice(None)) -> Array:
         """Return a row for each item: all of its columns, or those that some networks give."""
         blocks = []
+        compile_together(self._networks[parts], self.kind)
         for share, network in self.parts[parts]:
             loaded = graph(network, self.kind, self._device)
             outputs = loaded.read(items) if self.kind == "text" else loaded.look(items)

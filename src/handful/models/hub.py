@@ -1,6 +1,7 @@
 """Finding a network's files, and downloading them the first time."""
 
 import re
+import threading
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ _WANTED = ["*.json", "model*.safetensors", "*.txt", "*.model"]
 _UNWANTED = ["onnx/*", "openvino/*"]
 # A setting of years, to mean "never give up", overflows the HTTP client's timer.
 _LONGEST_WAIT = 24 * 3600
+_patching = threading.Lock()
 
 
 def in_catalogue(name: str) -> Pretrained | None:
@@ -71,7 +73,10 @@ def _snapshot(network: Pretrained, local_files_only: bool) -> Path:
     from huggingface_hub import constants, snapshot_download
 
     wait = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
-    with patch.multiple(constants, HF_HUB_DISABLE_TELEMETRY=True, HF_HUB_ETAG_TIMEOUT=wait):
+    with (
+        _patching,
+        patch.multiple(constants, HF_HUB_DISABLE_TELEMETRY=True, HF_HUB_ETAG_TIMEOUT=wait),
+    ):
         found = snapshot_download(
             network.repo,
             revision=network.revision,

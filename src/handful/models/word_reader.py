@@ -50,8 +50,10 @@ class WordReader:
         return unit(np.mean(vectors, axis=0))
 
 
+_FAST = WordReader(CATALOGUE["minilm"], Path(__file__).with_name("tagger-fast.safetensors"))
 WORD_READERS = {
     "default": WordReader(CATALOGUE["mpnet"], Path(__file__).with_name("tagger.safetensors")),
-    "fast": WordReader(CATALOGUE["minilm"], Path(__file__).with_name("tagger-fast.safetensors")),
+    "balanced": _FAST,
+    "fast": _FAST,
 }
 """By preset."""

@@ -33,7 +33,7 @@ class Classifier(Predictor[Prediction], LabelLearner):
             `{label: items}` or `(items, labels)`.
         labels: names, `{name: description}`, `{name: {attribute: value}}`, or a table of these.
         kind: "text" or "picture", where no example says which.
-        preset: "default", or "fast" for smaller networks.
+        preset: "default", "balanced" or "fast", each quicker and less accurate than the last.
         encoder: in place of the preset's: a catalogue name, a Hugging Face name, a folder, or
             an object with `encode(items)`.
         rule: "auto" is ridge, with the pair model where it helps. The others are "ridge",

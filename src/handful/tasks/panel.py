@@ -16,7 +16,7 @@ from handful.core.lesson import Lesson
 from handful.core.scouting import scouted, scouts_lesson
 from handful.errors import DataError
 from handful.files import digest
-from handful.models.catalogue import Reader
+from handful.models.catalogue import SCOUT_IS_SURE, Reader
 from handful.models.encoders import PretrainedEncoder
 from handful.models.pair import PairModel
 from handful.models.trained import LearnedHead
@@ -106,6 +106,11 @@ class Panel:
         )
         return replace(self, lesson=seen, constants=constants, role="scout")
 
+    @property
+    def gate(self) -> tuple[float, float]:
+        """The confidence and the familiarity that the scout's say goes by."""
+        return SCOUT_IS_SURE[self.knowledge.settings.preset], self.threshold
+
     def prepare(self) -> None:
         for panel in (self, self.scout):
             _ = panel and panel.judge
@@ -120,7 +125,7 @@ class Panel:
             large = encoder.encode(close_calls, slice(-1))
             return self.judged(close_calls, np.hstack([large, small[rows]]))
 
-        return scouted(scout.judged(contents, unit(small)), self.threshold, ask)
+        return scouted(scout.judged(contents, unit(small)), *self.gate, ask)
 
     def judged(self, contents: Sequence[Any], vectors: Array) -> Verdicts:
         def ask(wanted: Array) -> Array:
@@ -201,5 +206,5 @@ def _rule_for(knowledge: Knowledge, encoder: OpenEncoder) -> str:
         return "pair"
     if trained and trained.head and knowledge.examples and not settings.multi_label:
         return "learned"
-    is_preset = knowledge.backend.encoder is None and settings.preset != "fast"
+    is_preset = knowledge.backend.encoder is None and settings.preset == "default"
     return "auto" if is_preset and encoder.kind == "text" else "ridge"

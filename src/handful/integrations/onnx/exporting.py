@@ -122,7 +122,7 @@ def _head_of(panel: Panel) -> onnx.ModelProto:
     scores = _scores(panel, vectors := ndonnx.argument(shape=shape, dtype=ndonnx.float32))
     if scout := panel.scout:
         first = _scores(scout, unit(vectors[:, -scout.lesson.vectors.shape[1] :]))
-        scores = mixed(first, scores, say_of(first, panel.threshold))
+        scores = mixed(first, scores, say_of(first, *panel.gate))
     return ndonnx.build({"vectors": vectors}, {"chances": scores[0], "familiarity": scores[1]})
 
 
