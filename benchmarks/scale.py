@@ -31,7 +31,7 @@ def streaming():
     header = "Command", "Rows", "Distinct", "Microseconds a row", "Peak (GB)"
     tables.start("Streaming a CSV file to another, loading included", *header)
     jobs = [
-        (["classify", "--model", intents_model(preset="fast")[1]], 10),
+        (["classify", "--model", intents_model(preset="fast")[1]], 20),
         (["tag", "--labels", "city,date"], 500),
     ]
     for command, repeats in jobs:
@@ -99,7 +99,7 @@ def _learn_made_up(count, contender):
     else:
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(tol=1e-7, max_iter=25).fit(unit(world.encode(texts)), labels)
+        model = LogisticRegression(tol=1e-7, max_iter=20).fit(unit(world.encode(texts)), labels)
         spent, found = time.perf_counter() - start, model.predict(unit(world.encode(queries)))
     print(json.dumps([spent, 100 * np.mean(np.array(found) == truth)]))
 
