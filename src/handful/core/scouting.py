@@ -7,12 +7,13 @@ import numpy as np
 from array_api_compat import array_namespace
 
 from handful.core.arrays import Array, highest, unit
-from handful.core.judge import Verdicts
+from handful.core.judge import HeldOut, Verdicts
 from handful.core.lesson import Lesson
 
 # The scout's say fades out over this much confidence or familiarity, so that no rounding error
 # can cause a jump.
 _RAMP = 0.1
+_USUAL_SHARE_MENDED = 0.2
 
 Scores = tuple[Array, Array]
 """(queries, classes) chances, and each query's familiarity."""
@@ -24,11 +25,24 @@ def scouts_lesson(lesson: Lesson, width: int) -> Lesson:
     return replace(lesson, vectors=vectors, names=names, rule="ridge")
 
 
-def say_of(scout: Scores, sure: float, threshold: float) -> Array:
-    """Return the scout's share of each answer: all where it is `sure`, none if it is unknown."""
+def doubt_allowed(most: float, lesson: Lesson, scout: HeldOut, both: HeldOut) -> float:
+    """Return the chance of being wrong up to which the scout answers alone.
+
+    It falls where the larger network mends much of the scout's error, or nothing shows how much.
+    """
+    if not len(scout.rows) or not len(both.rows):
+        return most * _USUAL_SHARE_MENDED
+    own, theirs = (1 - each.chances[lesson.members[each.rows]].mean() for each in (scout, both))
+    mended = 1 - theirs / max(own, 1e-6)
+    return float(most * _USUAL_SHARE_MENDED / max(mended, _USUAL_SHARE_MENDED))
+
+
+def say_of(scout: Scores, allowed: float, threshold: float) -> Array:
+    """Return the scout's share of each answer: all up to the doubt allowed, none if unknown."""
     xp = array_namespace(*scout)
-    margin = xp.minimum(highest(scout[0])[:, 0] - sure + _RAMP, scout[1] - max(threshold, 0.5))
-    return xp.minimum(xp.maximum(margin / _RAMP, 0.0), 1.0)
+    sureness = 1 - (1 - highest(scout[0])[:, 0] - allowed) / min(allowed, _RAMP)
+    share = xp.minimum(sureness, (scout[1] - max(threshold, 0.5)) / _RAMP)
+    return xp.minimum(xp.maximum(share, 0.0), 1.0)
 
 
 def mixed(scout: Scores, both: Scores, say: Array) -> Scores:
@@ -36,11 +50,11 @@ def mixed(scout: Scores, both: Scores, say: Array) -> Scores:
 
 
 def scouted(
-    scout: Verdicts, sure: float, threshold: float, ask: Callable[[Array], Verdicts]
+    scout: Verdicts, allowed: float, threshold: float, ask: Callable[[Array], Verdicts]
 ) -> Verdicts:
     """Return the scout's verdicts, mixed with what `ask` gives for the rows it is unsure of."""
     chances, familiarity = scout.chances, scout.familiarity
-    say = say_of((chances, familiarity), sure, threshold)
+    say = say_of((chances, familiarity), allowed, threshold)
     if len(rows := np.flatnonzero(say < 1)):
         both, own = ask(rows), (chances[rows], familiarity[rows])
         chances[rows], familiarity[rows] = mixed(own, (both.chances, both.familiarity), say[rows])

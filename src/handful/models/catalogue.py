@@ -100,5 +100,5 @@ PRESETS: dict[str, dict[Reader, tuple[Share, ...]]] = {
 }
 """Of two networks the smaller comes last, and is the one that `fast` has alone."""
 
-SCOUT_IS_SURE = {"default": 0.9, "balanced": 0.6}
-"""The confidence from which the smaller network answers alone."""
+SCOUTS_DOUBT = {"default": 0.1, "balanced": 0.4}
+"""The smaller network never answers alone with more than this chance of being wrong."""

@@ -13,10 +13,10 @@ from handful.core.constants import Constants
 from handful.core.growing import grown
 from handful.core.judge import AskPairs, Judge, Verdicts, fit_judge
 from handful.core.lesson import Lesson
-from handful.core.scouting import scouted, scouts_lesson
+from handful.core.scouting import doubt_allowed, scouted, scouts_lesson
 from handful.errors import DataError
 from handful.files import digest
-from handful.models.catalogue import SCOUT_IS_SURE, Reader
+from handful.models.catalogue import SCOUTS_DOUBT, Reader
 from handful.models.encoders import PretrainedEncoder
 from handful.models.pair import PairModel
 from handful.models.trained import LearnedHead
@@ -106,10 +106,12 @@ class Panel:
         )
         return replace(self, lesson=seen, constants=constants, role="scout")
 
-    @property
+    @cached_property
     def gate(self) -> tuple[float, float]:
-        """The confidence and the familiarity that the scout's say goes by."""
-        return SCOUT_IS_SURE[self.knowledge.settings.preset], self.threshold
+        """The doubt and the familiarity that the scout's say goes by."""
+        assert self.scout
+        most, held_out = SCOUTS_DOUBT[self.knowledge.settings.preset], self.scout.judge.held_out
+        return doubt_allowed(most, self.lesson, held_out, self.judge.held_out), self.threshold
 
     def prepare(self) -> None:
         for panel in (self, self.scout):
