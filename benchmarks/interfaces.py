@@ -132,7 +132,7 @@ def exporting():
     photos, rest = data.episode("grocery", 2, 0)
     for name, model, inputs in (
         ("banking77", intents_model()[0], [t for t, _ in data.texts("banking77", "test")[:1000]]),
-        ("grocery", handful.Classifier(photos), [str(path) for path, _ in rest[:100]]),
+        ("grocery", handful.Classifier(photos), [str(path) for path, _ in rest[:50]]),
     ):
         with tempfile.TemporaryDirectory() as folder:
             spent = seconds(handful.export, model, folder)

@@ -49,7 +49,7 @@ def overhead():
     """The default preset is left out: its scout makes it faster than its own bare encoders."""
     header = "Encoder", "Texts", "Bare encoder", "Command", "Share (%)", "On `--ray local`"
     tables.start("Distinct texts a second, less the time that one text takes", *header)
-    for encoder, count in (("minilm", 12_000), ("mpnet", 1500)):
+    for encoder, count in (("minilm", 10_000), ("mpnet", 1000)):
         (model, file), texts = intents_model(encoder=encoder), distinct(count)
         encode = model.fitted.home("text").encoder.encode
         bare = sum(seconds(encode, chunk) for chunk in batched(texts, 1024, strict=False))
@@ -104,15 +104,16 @@ def _learn_made_up(count, contender):
     print(json.dumps([spent, 100 * np.mean(np.array(found) == truth)]))
 
 
-def many_examples():
+def many_examples(runs=((25_000, "handful"), (50_000, "handful"), (100_000, "handful"))):
     header = "Contender", "Examples", "Learning (s)", "Accuracy (%)", "Peak (GB)"
     tables.start("1,000 classes of made-up vectors", *header)
-    for count, contender in [
-        *((n, "handful") for n in (25_000, 50_000, 100_000)),
-        (100_000, "logistic regression"),
-    ]:
+    for count, contender in runs:
         done = run(sys.executable, "-m", "benchmarks.scale", count, contender)
         tables.row(contender, f"{count:,}", *json.loads(done.output), f"{done.gigabytes:.2f}")
+
+
+def many_examples_by_logistic():
+    many_examples([(100_000, "logistic regression")])
 
 
 def adding():
@@ -158,7 +159,7 @@ def long_tickets():
         "Peak (GB)",
     )
     words = cycle(word for text, _ in data.texts("banking77", "train") for word in text.split())
-    for preset, count in (("fast", 3000), ("default", 200)):
+    for preset, count in (("fast", 2000), ("default", 100)):
         tickets = ([f"<p>{n} {' '.join(islice(words, 299))}</p>"] for n in range(count))
         asked = table("tickets.csv", ["body"], tickets), "-o", scratch("answers.csv")
         done = handful("classify", *asked, "--model", intents_model(preset=preset)[1])
@@ -171,7 +172,15 @@ def long_tickets():
         )
 
 
-SECTIONS = [streaming, overhead, many_examples, adding, photos, long_tickets]
+SECTIONS = [
+    streaming,
+    overhead,
+    many_examples,
+    many_examples_by_logistic,
+    adding,
+    photos,
+    long_tickets,
+]
 
 if __name__ == "__main__":
     _learn_made_up(int(sys.argv[1]), sys.argv[2])

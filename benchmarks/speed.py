@@ -146,8 +146,7 @@ def pictures():
     tables.start("plantvillage, 5 shots, 100 JPEG files", *HEADER)
     job = "plantvillage", 5, 100
     run("handful", "handful", *job)
-    for preset in ("balanced", "fast"):
-        run(f"handful, `{preset}`", "handful", *job, preset=preset)
+    run("handful, `fast`", "handful", *job, preset="fast")
     run("handful, SigLIP alone", "handful", *job, encoder="siglip")
     run("transformers (SigLIP), logistic regression", "siglip_logistic", *job, batch=4)
     if has_bf16():

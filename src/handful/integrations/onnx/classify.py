@@ -26,7 +26,7 @@ class Classifier:
     def __init__(self, folder: Path = Path(__file__).parent) -> None:
         self.settings = json.loads((folder / "settings.json").read_bytes())
         self._networks = [Network(folder, each) for each in self.settings["networks"]]
-        self._head = onnxruntime.InferenceSession(folder / "head.onnx")
+        self._head = _session(folder / "head.onnx")
 
     def predict(self, items: Sequence[Any]) -> list[dict[str, Any]]:
         """Return an answer for each text, or each picture's path."""
@@ -58,7 +58,7 @@ class Network:
 
     def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
         self._settings = settings
-        self._session = onnxruntime.InferenceSession(folder / settings["graph"])
+        self._session = _session(folder / settings["graph"])
         if "layout" in settings:
             from handful.models.tokens import Layout, Windows
 
@@ -134,6 +134,13 @@ class _Visible(HTMLParser):
 
     def handle_data(self, data: str) -> None:
         self.text += "" if self.hiding else data
+
+
+def _session(file: Path) -> onnxruntime.InferenceSession:
+    """The sessions take turns, so an idle one must not spin on the cores."""
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(file, options)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
