@@ -49,10 +49,9 @@ def _prototypes(name, shots, network):
 
 
 def fast_preset():
-    tables.start("The `fast` preset: accuracy (%)", "Set", 1, 5)
+    tables.start("The `fast` preset: accuracy (%)", "Set", 1)
     for name in ["banking77", "clinc150", "customer_reviews", *data.FOUR_PICTURE_SETS]:
-        found = (scores(name, shots, preset="fast") for shots in (1, 5))
-        tables.row(name, *(with_error([s.accuracy for s in each]) for each in found))
+        tables.row(name, with_error([s.accuracy for s in scores(name, 1, preset="fast")]))
 
 
 def scouting():

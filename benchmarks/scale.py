@@ -26,15 +26,18 @@ def distinct(count):
     return [f"{text} {number}" for number, text in enumerate(islice(texts, count))]
 
 
-def streaming():
-    """Rows come in runs of one text, or a million would take `tag` most of a day."""
+def streaming(commands=("classify", "tag")):
+    """Rows come in runs of one text, or a million would take `tag` most of a day.
+
+    With a preset, one foreign row among the million would load a second network, of 0.5 GB.
+    """
     header = "Command", "Rows", "Distinct", "Microseconds a row", "Peak (GB)"
     tables.start("Streaming a CSV file to another, loading included", *header)
     jobs = [
-        (["classify", "--model", intents_model(preset="fast")[1]], 20),
+        (["classify", "--model", intents_model(encoder="minilm")[1]], 20),
         (["tag", "--labels", "city,date"], 500),
     ]
-    for command, repeats in jobs:
+    for command, repeats in (job for job in jobs if job[0][0] in commands):
         for count in (10_000, 1_000_000):
             texts = distinct(count // repeats)
             rows = table(
@@ -99,7 +102,7 @@ def _learn_made_up(count, contender):
     else:
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(tol=1e-7, max_iter=20).fit(unit(world.encode(texts)), labels)
+        model = LogisticRegression(tol=1e-7, max_iter=25).fit(unit(world.encode(texts)), labels)
         spent, found = time.perf_counter() - start, model.predict(unit(world.encode(queries)))
     print(json.dumps([spent, 100 * np.mean(np.array(found) == truth)]))
 
@@ -113,7 +116,7 @@ def many_examples(runs=((25_000, "handful"), (50_000, "handful"), (100_000, "han
 
 
 def many_examples_by_logistic():
-    many_examples([(100_000, "logistic regression")])
+    many_examples([(25_000, "logistic regression")])
 
 
 def adding():

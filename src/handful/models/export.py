@@ -76,7 +76,8 @@ def save_onnx(network: Compiled, file: Path) -> None:
     module = networks.build(hub.download(network.network), network.job)
     probes = tuple(torch.from_numpy(probe[:2]) for probe in network.arrays("probes"))
     axes = dict.fromkeys((0, 1) if network.job == "text" else (0,), torch.export.Dim.DYNAMIC)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for talkative in ("torch.onnx", "onnxscript"):
+        logging.getLogger(talkative).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             module,
