@@ -11,6 +11,7 @@ from made_up import PETS, ROOT, save_tiny_network
 
 # Workers inherit this. With a thread for every core, each would spin while it waits for the other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("HANDFUL_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -4,7 +4,10 @@ import re
 import shlex
 import shutil
 
+import numpy as np
 import pytest
+
+from handful.models.graphs import Graph
 
 from made_up import ROOT
 
@@ -21,6 +24,30 @@ def examples_in(page):
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))] if examples_in(page)
 ]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _each_item_is_read_once():
+    """Page after page learns the same leaves and tickets."""
+    known = {}
+
+    def remembered(read):
+        def recall(graph, *columns):
+            rows = list(zip(*columns, strict=True))
+            keys = [
+                (graph, *(e if isinstance(e, str) else e.tobytes() for e in row)) for row in rows
+            ]
+            if new := {key: row for key, row in zip(keys, rows, strict=True) if key not in known}:
+                outputs = read(graph, *zip(*new.values(), strict=True))
+                known.update(zip(new, zip(*outputs, strict=True), strict=True))
+            return [np.array(parts) for parts in zip(*map(known.get, keys), strict=True)]
+
+        return recall
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Graph, "read", remembered(Graph.read))
+        patch.setattr(Graph, "look", remembered(Graph.look))
+        yield
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -202,6 +202,7 @@ def test_a_batch_is_labelled_by_suggestion_and_downloaded_whole(serve):
     }
     assert offered == {"my cat purrs": 0, "=1+2 cow moos": 1}
     assert client.post("/batch/suggestions").json() == []
+    assert len(client.post("/batch/suggestions?afresh=true").json()) == 2
     client.post("/batch/0/label", json={"labels": ["dog"]})
     rows = list(
         csv.DictReader(client.get("/batch/results").content.decode("utf-8-sig").splitlines())
@@ -258,6 +259,9 @@ def test_strangers_and_excess_are_refused(serve, monkeypatch):
     ]:
         assert client.post("/classify", json={"text": "cat"}, headers=headers).status_code == status
     assert client.post("/classify", json={"texts": ["cat"] * 1025}).status_code == 413
+    # The reader stops at the limit, and never comes to the fault in the last row.
+    table = "text,id\n" + "cat,1\n" * 5000 + "one,too,many\n"
+    assert client.post("/classify/files", files={"files": ("a.csv", table)}).status_code == 413
     monkeypatch.setattr(guard, "LARGEST_BODY", 1000)
     for path, body in (("/classify", b" " * 1001), ("/classify", iter([b" " * 600] * 2))):
         assert client.post(path, content=body).status_code == 413

@@ -44,8 +44,9 @@ def asking_routes(desk: Desk) -> APIRouter:
             files: list[UploadFile], text_column: Annotated[list[str] | None, Form()] = None
         ) -> Any:
             """Answer for pictures, and for each item of a table, a zip or a text file."""
-            found = uploads.inputs_in(files, _model_for(desk, task), columns_named(text_column))
-            inputs = await run_in_threadpool(lambda: list(islice(found, MOST_ITEMS + 1)))
+            model, too_many = _model_for(desk, task), MOST_ITEMS + 1
+            found = uploads.inputs_in(files, model, columns_named(text_column), too_many)
+            inputs = await run_in_threadpool(lambda: list(islice(found, too_many)))
             return {"results": await batcher.ask(_few(inputs))}
 
     for task, result in _RESULTS.items():

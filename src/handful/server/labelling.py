@@ -41,9 +41,11 @@ def labelling_routes(desk: Desk, state: Callable[[], State]) -> APIRouter:
         return batch_size()
 
     @router.post("/suggestions")
-    def suggest(count: Annotated[int, Query(ge=1, le=100)] = 5) -> list[Suggestion]:
-        """Offer the items whose labels would teach the most. None is offered twice."""
-        numbers = pool.suggest(model := _classifier(desk), count)
+    def suggest(
+        count: Annotated[int, Query(ge=1, le=100)] = 5, afresh: bool = False
+    ) -> list[Suggestion]:
+        """Offer the items whose labels would teach the most. None comes twice, until `afresh`."""
+        numbers = pool.suggest(model := _classifier(desk), count, afresh)
         guesses = model.predict([pool[number] for number in numbers])
         return [
             Suggestion(number=n, is_picture=isinstance(pool[n].item, Picture), guess=guess)

@@ -52,9 +52,11 @@ class Pool:
             raise DataError(f"The batch has no item {number}. It may have been cleared.")
         return inputs[number]
 
-    def suggest(self, model: Any, count: int) -> list[int]:
+    def suggest(self, model: Any, count: int, afresh: bool) -> list[int]:
         """Return the numbers of the items most worth labelling, of those not yet offered."""
         with self._lock:
+            if afresh:
+                self._offered.clear()
             kind = common_kind("", (each.item for each in self.inputs if each.item != ""))
             if not kind:
                 return []

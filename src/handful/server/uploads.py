@@ -4,8 +4,9 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -22,16 +23,21 @@ from handful.inputs.text_files import read_text
 from handful.inputs.values import read_valued_examples
 
 
-def inputs_in(uploads: Iterable[UploadFile], model: Any, columns: Columns) -> Iterator[Input]:
-    """Yield a picture whole, and a table, a zip or a text file item by item."""
+def inputs_in(
+    uploads: Iterable[UploadFile], model: Any, columns: Columns, most: int | None = None
+) -> Iterator[Input]:
+    """Yield a picture whole, and up to `most` items of a table, a zip or a text file."""
     for upload in uploads:
         name = _name_of(upload)
         # A text file from within a folder is one item, as it is for the command.
         if is_picture(upload) or ("/" in name and name.lower().endswith(".txt")):
             yield whole(upload)
             continue
-        with _on_disk(upload) as (path, hide):
-            found = [portable(each) for each in model.read(path, text_column=columns.text)]
+        with (
+            _on_disk(upload) as (path, hide),
+            closing(model.read(path, text_column=columns.text)) as items,
+        ):
+            found = list(map(portable, islice(items, most)))
         for each in found:
             item = (
                 replace(each.item, name=hide(each.shown))

@@ -8,6 +8,7 @@ import { call, download, edit, model, multipart, picture, watch } from "./server
 export async function startBatch() {
   const [bar, stage] = [make("div.stack"), make("div.stack", { tabIndex: -1 })];
   let [items, waiting, last] = [0, [], null];
+  let afresh = true; // What an earlier visit was offered and left unlabelled comes round again.
 
   async function take(files) {
     await attempt("Reading…", async () => {
@@ -35,7 +36,8 @@ export async function startBatch() {
     if (!waiting.length) {
       fill(stage, make("p.quiet", {}, "Choosing what would teach the most…"));
       if (takesFocus) stage.focus();
-      waiting = await call("batch/suggestions", {});
+      waiting = await call(`batch/suggestions?afresh=${afresh}`, {});
+      afresh = false;
     }
     const card = waiting.length ? cardFor(waiting[0]) : make("p", {}, "There is nothing more to label.");
     const hasFocus = stage.contains(document.activeElement) || (takesFocus && document.activeElement === document.body);
