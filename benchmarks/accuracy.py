@@ -69,8 +69,10 @@ def scouting():
     found = {name: np.mean([_scouting_draw(name, s) for s in DRAWS], axis=0) for name in ALL_SETS}
     for name, each in found.items():
         tables.row(name, *each[:6])
-    means = np.mean(list(found.values()), axis=0)[6:]
-    print("\nWith the scout and without: {:.1f}% and {:.1f}% unknown;".format(*means[:2]))
+    means = np.mean([found[name] for name in data.FOUR_PICTURE_SETS], axis=0)[6:]
+    print(
+        "\nOf pictures, with the scout and without: {:.1f}% and {:.1f}% unknown;".format(*means[:2])
+    )
     print("calibration errors of {:.3f} and {:.3f}.".format(*means[2:]))
 
 

@@ -28,11 +28,9 @@ def test_the_scouts_say_fades_out_with_no_jump():
     assert (found.nearest[:, 0] == found.chances.argmax(axis=1) + 1).all()
 
 
-@pytest.mark.parametrize(("familiarity", "threshold"), [(0.5, 0), (0.7, 0.7)])
-def test_a_scout_never_decides_what_it_finds_unfamiliar(familiarity, threshold):
-    found = scouted(
-        verdicts([1.0], familiarity, 1), 0.1, threshold, lambda _: verdicts([0.6], 0.2, 2)
-    )
+@pytest.mark.parametrize(("familiarity", "floor"), [(0.4, 0.5), (0.7, 0.7)])
+def test_a_scout_never_decides_what_it_finds_unfamiliar(familiarity, floor):
+    found = scouted(verdicts([1.0], familiarity, 1), 0.1, floor, lambda _: verdicts([0.6], 0.2, 2))
     assert (found.chances[0, 0], found.familiarity[0]) == pytest.approx((0.6, 0.2))
 
 

@@ -50,6 +50,9 @@ def test_leaves_are_sorted_and_a_bicycle_is_unknown(shots):
     model = Classifier({folder.name: sorted(folder.iterdir())[:shots] for folder in folders})
     found = [result.label for result in model.predict(EXAMPLES / "new_leaves")]
     assert found == [None, "black spot", "healthy", "powdery mildew", "rust"]
+    # The smaller network alone takes too many pictures of a new class for a known one.
+    panel = model.fitted.home("picture")
+    assert panel.scout is None if shots == 1 else panel.gate[1] == 0.75
 
 
 def test_other_languages_need_no_flag_and_what_cannot_be_read_is_unknown(tickets):

@@ -37,11 +37,11 @@ def doubt_allowed(most: float, lesson: Lesson, scout: HeldOut, both: HeldOut) ->
     return float(most * _USUAL_SHARE_MENDED / max(mended, _USUAL_SHARE_MENDED))
 
 
-def say_of(scout: Scores, allowed: float, threshold: float) -> Array:
-    """Return the scout's share of each answer: all up to the doubt allowed, none if unknown."""
+def say_of(scout: Scores, allowed: float, floor: float) -> Array:
+    """Return the scout's share of each answer: all if it is sure, none up to a familiarity."""
     xp = array_namespace(*scout)
     sureness = 1 - (1 - highest(scout[0])[:, 0] - allowed) / min(allowed, _RAMP)
-    share = xp.minimum(sureness, (scout[1] - max(threshold, 0.5)) / _RAMP)
+    share = xp.minimum(sureness, (scout[1] - floor) / _RAMP)
     return xp.minimum(xp.maximum(share, 0.0), 1.0)
 
 
@@ -50,11 +50,11 @@ def mixed(scout: Scores, both: Scores, say: Array) -> Scores:
 
 
 def scouted(
-    scout: Verdicts, allowed: float, threshold: float, ask: Callable[[Array], Verdicts]
+    scout: Verdicts, allowed: float, floor: float, ask: Callable[[Array], Verdicts]
 ) -> Verdicts:
     """Return the scout's verdicts, mixed with what `ask` gives for the rows it is unsure of."""
     chances, familiarity = scout.chances, scout.familiarity
-    say = say_of((chances, familiarity), allowed, threshold)
+    say = say_of((chances, familiarity), allowed, floor)
     if len(rows := np.flatnonzero(say < 1)):
         both, own = ask(rows), (chances[rows], familiarity[rows])
         chances[rows], familiarity[rows] = mixed(own, (both.chances, both.familiarity), say[rows])

@@ -100,5 +100,17 @@ PRESETS: dict[str, dict[Reader, tuple[Share, ...]]] = {
 }
 """Of two networks the smaller comes last, and is the one that `fast` has alone."""
 
-SCOUTS_DOUBT = {"default": 0.1, "balanced": 0.4}
-"""The smaller network never answers alone with more than this chance of being wrong."""
+
+@dataclass(frozen=True)
+class Scouting:
+    """When the smaller network may answer alone."""
+
+    doubt: float
+    """The most that its chance of being wrong may be."""
+    picture_margin: float
+    """How far above the threshold it must find a picture. It is poor at seeing that one is new."""
+    needs_held_out: bool
+    """Whether it keeps silent until held-out examples have set its own threshold."""
+
+
+SCOUTING = {"default": Scouting(0.1, 0.25, True), "balanced": Scouting(0.4, 0, False)}

@@ -16,7 +16,7 @@ from handful.core.lesson import Lesson
 from handful.core.scouting import doubt_allowed, scouted, scouts_lesson
 from handful.errors import DataError
 from handful.files import digest
-from handful.models.catalogue import SCOUTS_DOUBT, Reader
+from handful.models.catalogue import SCOUTING, Reader
 from handful.models.encoders import PretrainedEncoder
 from handful.models.pair import PairModel
 from handful.models.trained import LearnedHead
@@ -93,12 +93,12 @@ class Panel:
         known, lesson, encoder = self.knowledge, self.lesson, self.encoder
         if not isinstance(encoder, PretrainedEncoder) or len(encoder.parts) < 2 or self.judge.pair:
             return None
-        if (
-            lesson.multi_label
-            or lesson.plain_rule
-            or len(lesson.names) < 2
-            or not lesson.seen.all()
-        ):
+        if lesson.multi_label or lesson.plain_rule or len(lesson.names) < 2:
+            return None
+        is_blind = SCOUTING[known.settings.preset].needs_held_out and not len(
+            self.judge.held_out.rows
+        )
+        if is_blind or not lesson.seen.all():
             return None
         seen = scouts_lesson(lesson, encoder.last_width)
         constants = known.backend.constants(
@@ -110,8 +110,9 @@ class Panel:
     def gate(self) -> tuple[float, float]:
         """The doubt and the familiarity that the scout's say goes by."""
         assert self.scout
-        most, held_out = SCOUTS_DOUBT[self.knowledge.settings.preset], self.scout.judge.held_out
-        return doubt_allowed(most, self.lesson, held_out, self.judge.held_out), self.threshold
+        rules, held_out = SCOUTING[self.knowledge.settings.preset], self.scout.judge.held_out
+        floor = max(self.threshold, 0.5) + rules.picture_margin * (self.encoder.kind == "picture")
+        return doubt_allowed(rules.doubt, self.lesson, held_out, self.judge.held_out), floor
 
     def prepare(self) -> None:
         for panel in (self, self.scout):
