@@ -116,7 +116,7 @@ def many_examples(runs=((25_000, "handful"), (50_000, "handful"), (100_000, "han
 
 
 def many_examples_by_logistic():
-    many_examples([(25_000, "logistic regression")])
+    many_examples([(100_000, "logistic regression")])
 
 
 def adding():

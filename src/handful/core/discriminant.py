@@ -12,7 +12,7 @@ from handful.core.arrays import Array
 from handful.core.folds import Folds
 from handful.core.lesson import Lesson
 
-_ENOUGH_ROWS, _PARTS = 10_000, 3
+_ENOUGH_ROWS, _CHUNK, _PARTS = 50_000, 5000, 3
 _LEAST_GAIN = 0.01
 
 
@@ -57,11 +57,13 @@ def if_better(lesson: Lesson, folds: Folds, by_ridge: Array) -> tuple[Discrimina
 def fit_discriminant(lesson: Lesson, is_kept: Array = True) -> Discriminant:
     is_kept = np.broadcast_to(is_kept, len(vectors := lesson.vectors))
     sample = np.flatnonzero(is_kept)[:_ENOUGH_ROWS]
-    centre, kept = vectors[sample].mean(axis=0), (rows[is_kept[rows]] for rows in lesson.rows_of)
+    chunks = np.split(sample, range(_CHUNK, len(sample), _CHUNK))
+    centre = sum(vectors[rows].sum(axis=0) for rows in chunks) / len(sample)
+    kept = (rows[is_kept[rows]] for rows in lesson.rows_of)
     means = np.array([vectors[rows].mean(axis=0) if len(rows) else centre for rows in kept])
-    offsets = vectors[sample] - means[lesson.members[sample].argmax(axis=1)]
-    covariance = offsets.T @ offsets / len(sample)
-    covariance[np.diag_indices(len(centre))] += covariance.diagonal().mean() + 1e-9
+    offsets = (vectors[rows] - means[lesson.members[rows].argmax(axis=1)] for rows in chunks)
+    covariance: Array = sum(each.T @ each for each in offsets) / len(sample)
+    covariance[np.diag_indices(len(covariance))] += covariance.diagonal().mean() + 1e-9
     solved = np.linalg.solve(covariance, (means - centre).T).T
     lengths = np.sqrt((solved * (means - centre)).sum(axis=1, keepdims=True) + 1e-12)
     return Discriminant(centre, solved / lengths)
